@@ -1,0 +1,32 @@
+PYTHON ?= python3
+BIN := .venv/bin
+BENCH ?= $(patsubst benchmarks/bench_%.py,%,$(sort $(wildcard benchmarks/bench_*.py)))
+
+.PHONY: setup demo test bench parity requirements
+
+setup: .venv/installed
+
+.venv/installed: requirements.txt pyproject.toml
+	test -x $(BIN)/uv || ($(PYTHON) -m venv .venv && $(BIN)/pip install --quiet uv)
+	$(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python -r requirements.txt -e .
+	touch $@
+
+demo: setup
+	$(BIN)/hetev demo
+
+test: setup
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	$(BIN)/pytest -q -n 2 --dist loadfile
+
+bench: setup
+	for name in $(BENCH); do $(BIN)/python -m benchmarks.bench_$$name || exit; done
+
+parity: setup
+	$(BIN)/python -m benchmarks.parity
+
+requirements:
+	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --extra dev --no-annotate \
+		--custom-compile-command "make requirements" pyproject.toml -o requirements.txt

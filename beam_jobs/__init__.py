@@ -1,0 +1,1 @@
+"""Sources, tasks and the Beam pipelines that write the lake."""

@@ -1,0 +1,1 @@
+"""Clinical text without TensorFlow or Beam."""

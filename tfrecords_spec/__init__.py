@@ -1,0 +1,1 @@
+"""The lake's contract: its records, manifest and splits, and the one path from events to encoded windows."""

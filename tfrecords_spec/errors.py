@@ -1,0 +1,5 @@
+class DataError(Exception):
+    """Something in the user's tables, lake, run folder or options that they can put right.
+
+    The message names the file, the place and the remedy, and never quotes a note.
+    """

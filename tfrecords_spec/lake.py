@@ -1,0 +1,88 @@
+"""Reading a lake."""
+
+import io
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import BinaryIO
+
+import google_crc32c
+import msgspec
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+from tfrecords_spec.errors import DataError
+from tfrecords_spec.framing import read_records
+from tfrecords_spec.manifest import FORMAT_VERSION, MANIFEST, Events, Manifest, StoredFile
+from tfrecords_spec.records import decode_timeline
+from tfrecords_spec.timeline import Timeline
+
+Opener = Callable[[str], BinaryIO]
+"""Opens a path or URL for reading, and raises FileNotFoundError where there is none."""
+
+_REBUILD = "Build the lake again with `hetev preprocess`."
+
+
+def open_local(path: str) -> BinaryIO:
+    return io.BufferedReader(io.FileIO(path))
+
+
+@dataclass(frozen=True)
+class Lake:
+    path: str
+    manifest: Manifest
+    opener: Opener
+
+    @classmethod
+    def open(cls, path: str, opener: Opener = open_local) -> "Lake":
+        path = path.rstrip("/")
+        try:
+            with opener(f"{path}/{MANIFEST}") as file:
+                manifest = msgspec.json.decode(file.read(), type=Manifest)
+        except (FileNotFoundError, NotADirectoryError):
+            raise DataError(f"There is no lake at {path}. Build one with `hetev preprocess SOURCE`.") from None
+        except msgspec.DecodeError as error:
+            raise DataError(f"{path}/{MANIFEST} is damaged ({error}). {_REBUILD}") from None
+        if manifest.format_version != FORMAT_VERSION:
+            raise DataError(f"{path} has format version {manifest.format_version}. Upgrade hetev to read it.")
+        return cls(path, manifest, opener)
+
+    @property
+    def events(self) -> Events:
+        if self.manifest.events is None:
+            raise DataError(f"The lake at {self.path} holds no events. Add them with `hetev preprocess SOURCE`.")
+        return self.manifest.events
+
+    def records(self, stored: StoredFile) -> Iterator[bytes]:
+        with self._open(stored) as file:
+            yield from read_records(file, f"{self.path}/{stored.path}")
+            if file.tell() != stored.size:  # a cut between two records passes every checksum
+                raise self._damaged(stored)
+
+    def table(self, stored: StoredFile) -> pa.Table:
+        with self._open(stored) as file:
+            content = file.read()
+        if google_crc32c.value(content) != stored.crc32c:
+            raise self._damaged(stored)
+        return pq.ParquetFile(pa.BufferReader(content)).read()
+
+    def patients(self, task: str, splits: tuple[str, ...]) -> Iterator[tuple[Timeline, pa.Table]]:
+        """Each timeline that has samples of the task in those splits, with the samples in time order."""
+        for shard in self.events.shards:
+            samples = self.table(shard.samples)
+            wanted = pc.and_(pc.equal(samples["task"], task), pc.is_in(samples["split"], pa.array(splits)))
+            samples = samples.filter(wanted).sort_by([("subject_id", "ascending"), ("prediction_time", "ascending")])
+            subjects = samples["subject_id"].to_numpy()
+            for timeline in map(decode_timeline, self.records(shard.timelines)):
+                first, end = (subjects.searchsorted(timeline.subject_id, side) for side in ("left", "right"))
+                if end > first:
+                    yield timeline, samples.slice(first, end - first)
+
+    def _open(self, stored: StoredFile) -> BinaryIO:
+        try:
+            return self.opener(f"{self.path}/{stored.path}")
+        except FileNotFoundError:
+            raise DataError(f"{self.path}/{stored.path} is missing. {_REBUILD}") from None
+
+    def _damaged(self, stored: StoredFile) -> DataError:
+        return DataError(f"{self.path}/{stored.path} is damaged or cut short. {_REBUILD}")

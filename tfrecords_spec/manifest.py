@@ -1,0 +1,69 @@
+"""The manifest: written last, it alone says which files make up a lake."""
+
+from typing import Any
+
+import pyarrow as pa
+from msgspec import Struct
+
+FORMAT_VERSION = 1
+MANIFEST = "manifest.json"
+
+SAMPLE_SCHEMA = pa.schema(
+    [
+        ("task", pa.string()),
+        ("split", pa.string()),
+        ("subject_id", pa.int64()),
+        ("prediction_time", pa.timestamp("us")),  # events known at this very instant are included
+        ("boolean_value", pa.bool_()),
+    ]
+)
+CODE_SCHEMA = pa.schema([("code", pa.string()), ("source", pa.string()), ("description", pa.string())])
+
+
+class StoredFile(Struct, frozen=True):
+    path: str  # relative to the lake
+    size: int
+    crc32c: int
+
+
+class EventShard(Struct, frozen=True):
+    """A patient's timeline and all their samples are in one shard. Both files are sorted by subject_id."""
+
+    timelines: StoredFile
+    samples: StoredFile
+
+
+class SplitSummary(Struct):
+    patients: int
+    samples: int
+    positives: int
+    events: int  # summed over the samples' windows at the default length
+    mean_span_hours: float
+
+
+class CohortStep(Struct):
+    description: str
+    remaining: int
+
+
+class TaskSummary(Struct):
+    description: str
+    retrospective: bool  # the prediction time is anchored on the outcome
+    flow: list[CohortStep]
+    splits: dict[str, SplitSummary]
+
+
+class Events(Struct):
+    layout: str
+    settings: dict[str, Any]
+    fingerprint: str  # of the shards' content: the same records and settings give the same one
+    shards: list[EventShard]
+    codes: StoredFile
+    tasks: dict[str, TaskSummary]  # the first is the default for training
+    rows_read: dict[str, int]  # by table
+    rows_dropped: dict[str, dict[str, int]]  # by table, then rule
+
+
+class Manifest(Struct):
+    format_version: int
+    events: Events | None = None
