@@ -18,7 +18,7 @@ from reporting.tables import Estimate, over_seeds
 RESAMPLES = 1000
 FEWEST_PATIENTS = 5  # in each class; with fewer, a percentile interval is far too narrow
 METRICS = ("AUROC", "Average precision", "Cross-entropy")
-_BLOCK = 32  # resamples at a time, so that their counts stay in the processor's cache
+_BLOCK = 16  # resamples at a time, so that their counts stay in the processor's cache
 
 
 @dataclass

@@ -64,7 +64,7 @@ class Chart:
         legend = [textwrap.fill(label, 48) for label in labels if label]
         columns = 2 if max(map(len, legend), default=0) <= 20 else 1
         legend_height = 0.175 * -(-sum(text.count("\n") + 1 for text in legend) // columns)
-        height = 3.25 + legend_height
+        height = (3.4 if self.ticks else 3.25) + legend_height  # named ticks may take two lines
         with rc_context(_STYLE):
             # Fixed margins: an automatic layout would draw everything twice.
             figure = Figure((self.width, height))
@@ -80,7 +80,9 @@ class Chart:
             if self.ticks:
                 axes.set_xticks(list(self.ticks), list(self.ticks.values()))
             elif self.log_x:
-                axes.xaxis.set(major_locator=ticker.LogLocator(subs=(1, 3)), major_formatter="{x:g}")
+                low, high = axes.get_xlim()
+                steps = (1, 2, 5) if high / low < 150 else (1,)
+                axes.xaxis.set(major_locator=ticker.LogLocator(subs=steps), major_formatter="{x:g}")
             elif self.whole_x:
                 axes.xaxis.set_major_locator(ticker.MaxNLocator(6, integer=True, min_n_ticks=1))
             if legend:

@@ -3,6 +3,8 @@
 Training imports this module, so it needs NumPy alone.
 """
 
+from functools import partial
+
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -61,8 +63,9 @@ def areas(positives: np.ndarray, negatives: np.ndarray, tied: np.ndarray) -> tup
     """AUROC and average precision from counts by level (axis 0) and by resample (any other axis); NaN for one class."""
     true_alerts, false_alerts = positives.cumsum(axis=0), negatives.cumsum(axis=0)
     all_positives, all_negatives = (np.where(n[-1] > 0, n[-1], np.nan) for n in (true_alerts, false_alerts))
-    misordered = (positives * (false_alerts - tied / 2)).sum(axis=0)
-    precision = (positives * true_alerts / np.maximum(true_alerts + false_alerts, 1)).sum(axis=0) / all_positives
+    over_positives = partial(np.einsum, "l...,l...->...", positives)
+    misordered = over_positives(false_alerts) - over_positives(tied) / 2
+    precision = over_positives(true_alerts / np.maximum(true_alerts + false_alerts, 1)) / all_positives
     return 1 - misordered / (all_positives * all_negatives), np.where(all_negatives > 0, precision, np.nan)
 
 

@@ -27,7 +27,7 @@ class Estimate:
 
     @property
     def centre(self) -> str:
-        return self._number(self.value) + ("" if self.spread is None else f" ± {self.spread:.3f}")
+        return self._number(self.value) + ("" if self.spread is None else f" ± {_decimal(self.spread)}")
 
     @property
     def interval(self) -> str:
@@ -40,7 +40,12 @@ class Estimate:
         return self.is_difference and self.low is not None and self.high is not None and self.low * self.high > 0
 
     def _number(self, value: float) -> str:
-        return format(value, "+.3f" if self.is_difference else ".3f").replace("-", "−")
+        return _decimal(value, "+" if self.is_difference else "")
+
+
+def _decimal(value: float, sign: str = "") -> str:
+    """Three decimals, or four where three would pass a small number off as zero."""
+    return format(value, f"{sign}z.{4 if 0 < abs(value) < 0.001 else 3}f").replace("-", "−")
 
 
 Cell = str | int | float | Estimate | None
@@ -62,7 +67,7 @@ def cell_text(cell: Cell) -> str:
         case Estimate():
             return f"{cell.centre} {cell.interval}".strip()
         case float():
-            return f"{cell:,.1f}" if abs(cell) >= 10 else Estimate(cell).centre
+            return f"{cell:,.1f}" if abs(cell) >= 10 else _decimal(cell)
         case int():
             return f"{cell:,}"
     return cell

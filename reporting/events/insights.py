@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 from msgspec import Struct
 
-from reporting.charts import Chart, Line
+from reporting.charts import COLOURS, Chart, Line
 from reporting.events.curves import drawn
 from reporting.events.entries import Entry, Trained
 from reporting.sections import Part
@@ -39,25 +39,25 @@ class _Insights(Struct):
 
 
 def insight_parts(entries: list[Entry]) -> Iterator[Part]:
-    found = {entry.label: [_read(run) for run in entry.seeds] for entry in entries}
-    labels = [entry.label for entry in drawn(entries)[0]]
+    runs, which = drawn([entry for entry in entries if _read(entry.seeds[0]).periods_hours])
+    labels = [entry.label for entry in entries if len(entries) <= len(COLOURS)]
     charts = []
     for name, caption, x_label in [
-        ("periods_hours", "Learned periods of the phase gates, one line a seed.", "Period (hours)"),
+        ("periods_hours", f"Learned periods of the phase gates. {which}", "Period (hours)"),
         ("open_ratios", "Learned share of its period for which a phase gate is open.", "Open ratio"),
     ]:
         lines = [
             Line(label, [values[0], *values], np.linspace(0, 1, len(values) + 1), steps="steps-post")
-            for label in labels
-            for seed in found[label]
-            if (values := sorted(getattr(seed, name)))
+            for label, run in runs
+            if (values := sorted(getattr(_read(run), name)))
         ]
         if lines:
             y_label = "Share of hidden units at or below"
             charts.append(Chart(name, caption, x_label, y_label, lines, labels, log_x=name == "periods_hours"))
     yield Part("Phase gates", charts=charts)
     for index, entry in enumerate(entries):
-        tables = [_influence(entry, found[entry.label]), _clusters(entry, found[entry.label][0])]
+        seeds = [_read(run) for run in entry.seeds]
+        tables = [_influence(entry, seeds), _clusters(entry, seeds[0])]
         yield Part(f"What {entry.label} uses", tables=[table for table in tables if table.rows], folded=index > 0)
 
 

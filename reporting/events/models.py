@@ -24,7 +24,7 @@ PAIRED = (
 )
 _RETROSPECTIVE = (
     "This task is retrospective: its prediction time is counted back from the outcome, which nobody knows in advance. "
-    "The figures overstate what a model would achieve in use."
+    "The figures may overstate what a model would achieve in use."
 )
 
 

@@ -1,0 +1,57 @@
+import numpy as np
+import pytest
+from sklearn.metrics import average_precision_score, log_loss, precision_score, roc_auc_score
+
+from reporting.bootstrap import Bootstrap
+
+
+def invented(patients, samples, decimals=2):
+    random = np.random.default_rng(1)
+    probabilities = random.uniform(0.01, 0.99, samples).round(decimals)
+    return 7 * random.integers(patients, size=samples), random.random(samples) < probabilities, probabilities
+
+
+@pytest.mark.parametrize(("samples", "decimals"), [(200, 2), (2000, 9)], ids=["ties", "threaded"])
+def test_each_resample_equals_scikit_learn_on_the_patients_drawn(samples, decimals):
+    subjects, labels, probabilities = invented(40, samples, decimals)
+    bootstrap = Bootstrap(subjects, labels, resamples=20)
+    flagged = probabilities > 0.5
+    ours = [*bootstrap.score([probabilities]), bootstrap.share(labels[None], flagged[None])]
+    known = np.unique(subjects)
+    drawn = np.random.default_rng(0).choice(known, (20, len(known)))
+    for column, patients in enumerate([known, *drawn]):
+        rows = np.concatenate([np.flatnonzero(subjects == patient) for patient in patients])
+        expected = [m(labels[rows], probabilities[rows]) for m in (roc_auc_score, average_precision_score, log_loss)]
+        expected.append(precision_score(labels[rows], flagged[rows]))
+        assert [draws.values[0, column] for draws in ours] == pytest.approx(expected, rel=1e-5)
+
+
+def test_repeating_a_patients_samples_does_not_narrow_the_interval():
+    subjects, labels, probabilities = invented(100, 100)
+    once = Bootstrap(subjects, labels).score([probabilities])[0].estimate()
+    often = Bootstrap(subjects.repeat(9), labels.repeat(9)).score([probabilities.repeat(9)])[0].estimate()
+    assert once.low < once.value < once.high
+    assert (often.low, often.high) == pytest.approx((once.low, once.high), rel=1e-5)
+
+
+def test_pairing_finds_a_difference_that_overlapping_intervals_hide():
+    subjects, labels, probabilities = invented(300, 300)
+    bootstrap = Bootstrap(subjects, labels)
+    plain, better = (bootstrap.score([p])[0] for p in (probabilities, probabilities + 0.009 * labels + 0.001))
+    assert better.estimate().low < plain.estimate().high
+    assert better.minus(plain).stands_out and better.minus(plain).low > 0
+    assert not plain.minus(plain).stands_out
+
+
+def test_seeds_give_a_mean_and_a_standard_deviation():
+    subjects, labels, probabilities = invented(50, 100)
+    seeds = [probabilities, probabilities[::-1]]
+    estimate = Bootstrap(subjects, labels).score(seeds)[0].estimate()
+    areas = [roc_auc_score(labels, seed) for seed in seeds]
+    assert (estimate.value, estimate.spread) == pytest.approx((np.mean(areas), np.std(areas, ddof=1)))
+
+
+def test_too_few_positive_patients_give_no_interval():
+    subjects = np.arange(100) // 5
+    estimate = Bootstrap(subjects, subjects < 4).score([np.linspace(1, 0, 100)])[0].estimate()
+    assert (estimate.value, estimate.interval) == (1, "")
