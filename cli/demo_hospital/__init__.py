@@ -1,0 +1,21 @@
+"""A small invented hospital in MIMIC-III's layout, for the demo and for tests."""
+
+from pathlib import Path
+
+import numpy as np
+
+from cli.demo_hospital.bedside import bedside_tables
+from cli.demo_hospital.layout import write_table
+from cli.demo_hospital.stays import Stays
+from cli.demo_hospital.treatments import treatment_tables
+
+PATIENTS = 1500
+
+
+def write_hospital(folder: Path, patients: int = PATIENTS, seed: int = 0) -> None:
+    """Writes one CSV file a table. The same arguments give the same files."""
+    folder.mkdir(parents=True, exist_ok=True)
+    stays = Stays(patients, np.random.default_rng(seed))
+    tables = stays.tables() | bedside_tables(stays) | treatment_tables(stays)
+    for name, pieces in tables.items():
+        write_table(folder, name, pieces)
