@@ -78,6 +78,16 @@ class Lake:
                 if end > first:
                     yield timeline, samples.slice(first, end - first)
 
+    def verify(self) -> None:
+        """Reads every file that the manifest names, in any section."""
+        for stored in _stored_files(self.manifest):
+            checksum = google_crc32c.Checksum()
+            with self._open(stored) as file:
+                while chunk := file.read(1 << 24):
+                    checksum.update(chunk)
+            if int.from_bytes(checksum.digest()) != stored.crc32c:
+                raise self._damaged(stored)
+
     def _open(self, stored: StoredFile) -> BinaryIO:
         try:
             return self.opener(f"{self.path}/{stored.path}")
@@ -86,3 +96,11 @@ class Lake:
 
     def _damaged(self, stored: StoredFile) -> DataError:
         return DataError(f"{self.path}/{stored.path} is damaged or cut short. {_REBUILD}")
+
+
+def _stored_files(entry: object) -> Iterator[StoredFile]:
+    if isinstance(entry, StoredFile):
+        yield entry
+    elif isinstance(entry, msgspec.Struct | list):
+        for inner in entry if isinstance(entry, list) else msgspec.structs.astuple(entry):
+            yield from _stored_files(inner)

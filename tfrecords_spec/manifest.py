@@ -53,6 +53,18 @@ class TaskSummary(Struct):
     splits: dict[str, SplitSummary]
 
 
+class SourceSummary(Struct):
+    types: int
+    events: int
+    examples: list[str]  # the commonest types, by description
+
+
+class UnreadableRow(Struct, frozen=True, order=True):
+    file: str
+    row: int  # as a spreadsheet counts them
+    cause: str
+
+
 class Events(Struct):
     layout: str
     settings: dict[str, Any]
@@ -62,6 +74,10 @@ class Events(Struct):
     tasks: dict[str, TaskSummary]  # the first is the default for training
     rows_read: dict[str, int]  # by table
     rows_dropped: dict[str, dict[str, int]]  # by table, then rule
+    patients: int = 0
+    sources: dict[str, SourceSummary] = {}
+    unreadable: list[UnreadableRow] = []  # the first of each file; rows_dropped counts them all
+    empty_tasks: dict[str, str] = {}  # why the source gave no samples for them
 
 
 class Manifest(Struct):

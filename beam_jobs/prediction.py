@@ -1,0 +1,83 @@
+"""A source's patients for `predict` and `explain`: the readers and tasks of `preprocess`, with no lake and no Beam."""
+
+import logging
+import tempfile
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
+
+import msgspec
+import pyarrow as pa
+
+from beam_jobs.extraction import patients, read_part
+from beam_jobs.patient import Patient
+from beam_jobs.settings import Settings
+from beam_jobs.sources import open_source
+from beam_jobs.sources.given import label_table
+from beam_jobs.spill import plan_shards
+from beam_jobs.tables import table_files
+from beam_jobs.tally import UNREADABLE, Tally
+from beam_jobs.tasks import LABELS, TASKS
+from tfrecords_spec.errors import DataError
+from tfrecords_spec.manifest import SAMPLE_SCHEMA
+from tfrecords_spec.timeline import Timeline
+
+SAMPLES = pa.schema([SAMPLE_SCHEMA.field(name) for name in ("subject_id", "prediction_time", "boolean_value")])
+
+
+def read_patients(
+    source: str,
+    task: str,
+    settings: Mapping[str, Any],
+    *,
+    at: str | None = None,
+    subject: int | None = None,
+    date_order: str | None = None,
+) -> Iterator[tuple[Timeline, pa.Table]]:
+    """Each patient who has samples, with the samples in time order (SAMPLES; boolean_value is null where unknown).
+
+    `settings` is the manifest's `events.settings`. Prediction times are those of the file `at`, or else the task's
+    own. Where the task's depend on the outcome, or the source cannot give them, it is each patient's latest record.
+    Patients come in no useful order. Memory is bounded: rows wait in a private temporary folder.
+    """
+    # The order of day and month belongs to the files that the model learned from, not to these.
+    chosen = msgspec.convert({**settings, "date_order": date_order}, Settings)
+    opened = open_source(source, chosen)
+    tables = [*([label_table(table_files(at), labelled=False)] if at else []), *opened.tables()]
+    for table in tables:
+        table.check(chosen)
+    timed = LABELS if at else task if task in opened.tasks and not TASKS[task].retrospective else None
+    with tempfile.TemporaryDirectory(prefix="hetev-") as folder:
+        read = [read_part(part, chosen, folder, subject) for table in tables for part in table.parts()]
+        _warn_of_unreadable(Tally.total(part.tally for part in read))
+        shards = plan_shards([spill for part in read for spill in part.spills])
+        if subject is not None and not shards:
+            raise DataError(f"{source} has no records of subject {subject}.")
+        for shard in shards:
+            for patient in patients(opened, shard):
+                if samples := _samples(patient, timed, at):
+                    times, labels = zip(*samples, strict=True)
+                    subjects = [patient.timeline.subject_id] * len(times)
+                    yield patient.timeline, pa.table([subjects, list(times), list(labels)], schema=SAMPLES)
+
+
+def code_descriptions(source: str, codes: Iterable[str]) -> dict[str, str]:
+    """Each code's name in words, as in a lake's codes table."""
+    codes = list(codes)
+    described = open_source(source, Settings()).describe(codes)
+    return {code: description for code, (_, description) in zip(codes, described, strict=True)}
+
+
+def _samples(patient: Patient, task: str | None, at: str | None) -> list[tuple[int, bool | None]]:
+    if task is None:
+        return [(int(time), None) for time in patient.timeline.time[-1:]]
+    candidates = list(TASKS[task].candidates(patient))
+    samples = [(time, label) for time, label, criteria in candidates if all(criteria.values())]
+    if at and len(samples) < len(candidates):
+        raise DataError(f"{at} names subject {patient.timeline.subject_id}, of whom the source has no records.")
+    return samples
+
+
+def _warn_of_unreadable(tally: Tally) -> None:
+    if count := sum(rows for (_, rule), rows in tally.dropped.items() if rule == UNREADABLE):
+        listed = "".join(f"\n  {row.file}, row {row.row}: {row.cause}" for row in tally.unreadable[:5])
+        logging.getLogger(__name__).warning("Left out %d unreadable rows:%s", count, listed)

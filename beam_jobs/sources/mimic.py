@@ -1,0 +1,177 @@
+"""MIMIC-III and MIMIC-IV, as downloaded or as exported from BigQuery: their files, columns and item dictionaries."""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import PurePath
+from typing import Self
+
+from beam_jobs.settings import Settings
+from beam_jobs.sources.base import Files, Source, Table
+from beam_jobs.sources.mimic_tables import MimicTables
+from beam_jobs.sources.rows import Rows
+from beam_jobs.tables import ID, NUMBER, TEXT, TIME, VERBATIM, Column, Columns, TableReader
+from beam_jobs.tables.reader import EXTENSION
+from tfrecords_spec.errors import DataError
+
+III, IV = "MIMIC-III", "MIMIC-IV"
+
+Rule = tuple[Callable[[MimicTables, Rows], None], Columns]
+
+
+def _rule(convert: Callable[[MimicTables, Rows], None], **columns: Column) -> Rule:
+    return convert, {"subject_id": ID, **columns}
+
+
+_time, _text, _number = TIME.or_empty, TEXT.or_empty, NUMBER.or_empty
+_CHARTED = {"itemid": TEXT, "charttime": _time, "storetime": _time}
+_TIMED = {"itemid": TEXT, "starttime": _time, "endtime": _time, "storetime": _time, "statusdescription": _text}
+_RESULT = {"value": _text, "valuenum": _number, "valueuom": _text}
+_AMOUNTS = {"amount": _number, "amountuom": _text, "rate": _number, "rateuom": _text}
+_DRUG = {"drug": _text, "dose_val_rx": _text, "dose_unit_rx": _text, "route": _text}
+_LABS = _CHARTED | _RESULT | {"flag": _text, "comments": TEXT.optional}
+_TIMED_INPUTS = _rule(MimicTables.timed_inputs, **_TIMED, **_AMOUNTS)
+_PROCEDURES = _rule(MimicTables.procedures, **_TIMED, location=TEXT.optional)
+_SHARED = {
+    "admissions": _rule(
+        MimicTables.admissions,
+        hadm_id=ID,
+        hospital_expire_flag=ID.or_empty,
+        **dict.fromkeys(["admittime", "dischtime", "deathtime"], _time),
+        **dict.fromkeys(["admission_type", "admission_location", "discharge_location"], _text),
+    ),
+    "icustays": _rule(MimicTables.icu_stays, hadm_id=ID, intime=_time, outtime=_time, first_careunit=_text),
+    "microbiologyevents": _rule(
+        MimicTables.microbiology,
+        chartdate=_time,
+        charttime=_time,
+        storedate=TIME.optional,
+        storetime=TIME.optional,
+        test_name=TEXT.optional,
+        **dict.fromkeys(["spec_type_desc", "org_name", "ab_name", "interpretation"], _text),
+    ),
+    "outputevents": _rule(MimicTables.outputs, **_CHARTED, value=_number, valueuom=_text, iserror=ID.optional),
+    "datetimeevents": _rule(MimicTables.datetimes, **_CHARTED, value=_time, error=ID.optional),
+    "chartevents": _rule(MimicTables.chart, **_CHARTED, **_RESULT, error=ID.optional),
+}
+_RULES = {
+    III: {
+        "patients": _rule(MimicTables.patients_iii, gender=_text, dob=_time),
+        "labevents": _rule(MimicTables.labs, **_LABS | {"storetime": TIME.optional}),
+        "inputevents_cv": _rule(MimicTables.charted_inputs, **_CHARTED, **_AMOUNTS),
+        "inputevents_mv": _TIMED_INPUTS,
+        "procedureevents_mv": _PROCEDURES,
+        "prescriptions": _rule(MimicTables.prescriptions_iii, startdate=_time, **_DRUG),
+        **_SHARED,
+    },
+    IV: {
+        "patients": _rule(MimicTables.patients_iv, gender=_text, anchor_age=ID, anchor_year=ID),
+        "labevents": _rule(MimicTables.labs, **_LABS),
+        "inputevents": _TIMED_INPUTS,
+        "procedureevents": _PROCEDURES,
+        "prescriptions": _rule(MimicTables.prescriptions_iv, starttime=_time, **_DRUG),
+        **_SHARED,
+    },
+}
+_DICTIONARIES = ("d_items", "d_labitems")
+_ITEM_COLUMNS = {
+    "itemid": VERBATIM,
+    "label": VERBATIM.or_empty,
+    "category": VERBATIM.or_empty,
+    "fluid": VERBATIM.optional,
+}
+_NAMES = {*_RULES[III], *_RULES[IV], *_DICTIONARIES}
+_SHARD_NUMBER = re.compile(r"[-_.]*(part[-_]?)?\d+(-of-\d+)?$")
+
+_LAB_CATEGORY = re.compile(r"labs|chemistry|coags|enzymes|hematology|heme/coag|drug level|urine|csf|.*([av]bg|gases).*")
+_OTHER_LAB_COPIES = ("829", "1535", "3792", "227442", "227464", "1162", "1286", "2691")
+_BEDSIDE_TEST = re.compile(r"finger ?stick|dipstick", re.I)
+_KINDS = {
+    "HOSPITAL_ADMISSION": ("admissions", "Hospital admission"),
+    "ICU_ADMISSION": ("admissions", "ICU admission"),
+    "LAB": ("labs", "{}"),
+    "CHART": ("chart", "{}"),
+    "DATETIME": ("dates", "{}, hours since"),
+    "INPUT": ("inputs", "{}, amount"),
+    "INPUT_RATE": ("inputs", "{}, rate"),
+    "OUTPUT": ("outputs", "{}, output"),
+    "PROCEDURE": ("procedures", "{}"),
+    "PROCEDURE_END": ("procedures", "{}, ended"),
+    "PRESCRIPTION": ("prescriptions", "{}, prescribed"),
+    "MICROBIOLOGY": ("microbiology", "Microbiology: {}"),
+}
+
+
+@dataclass(frozen=True)
+class Mimic(Source):
+    layout: str
+    files: dict[str, Files]
+    settings: Settings
+
+    tasks = ("death", "mortality-48h", "potassium")
+
+    @classmethod
+    def recognise(cls, path: str, files: Files, settings: Settings) -> Self | None:
+        found = _files_by_table(files)
+        if len(found) < 2:
+            return None
+        layout = max(_RULES, key=lambda version: len(found.keys() & _RULES[version].keys()))
+        if missing := [name for name in (*_RULES[layout], *_DICTIONARIES) if name not in found]:
+            names = ", ".join(f"{name.upper() if layout == III else name}.csv" for name in missing)
+            raise DataError(f"{path} looks like {layout}, but has no {names} (plain, .gz or .parquet).")
+        return cls(layout, found, settings)
+
+    def tables(self) -> list[Table]:
+        copies = [
+            item["itemid"]
+            for item in self._items("d_items")
+            if _LAB_CATEGORY.fullmatch((item["category"] or "").lower())
+            and not _BEDSIDE_TEST.search(item["label"] or "")
+        ]
+        TableReader(_ITEM_COLUMNS).check_header(next(iter(self.files["d_labitems"])))
+        rules = MimicTables(self.settings, (*copies, *_OTHER_LAB_COPIES))
+        return [
+            Table(name, self.files[name], columns, partial(convert, rules))
+            for name, (convert, columns) in _RULES[self.layout].items()
+        ]
+
+    def describe(self, codes: Sequence[str]) -> list[tuple[str, str]]:
+        icu = {item["itemid"]: item["label"] for item in self._items("d_items")}
+        labs = {
+            item["itemid"]: ", ".join(filter(None, [item["label"], (item["fluid"] or "").lower()]))
+            for item in self._items("d_labitems")
+        }
+        described = []
+        for code in codes:
+            prefix, item, unit, *_ = [*code.split("//", 2), "", ""]
+            kind, template = _KINDS.get(prefix, ("admissions", prefix))
+            name = template.format((labs if prefix == "LAB" else icu).get(item) or item)
+            described.append((kind, f"{name} ({unit})" if unit else name))
+        return described
+
+    def _items(self, dictionary: str) -> list[dict[str, str]]:
+        reader = TableReader(_ITEM_COLUMNS)
+        return [item for path in self.files[dictionary] for batch in reader.batches(path) for item in batch.to_pylist()]
+
+
+def _files_by_table(files: Files) -> dict[str, Files]:
+    """A table is NAME.csv, or shards such as NAME-000000000001.csv.gz or NAME/000000000001.parquet."""
+    found: dict[str, dict[str, int]] = defaultdict(dict)
+    places: dict[str, dict[object, str]] = defaultdict(dict)
+    for path, size in files.items():
+        file = PurePath(path)
+        if not (extension := EXTENSION.search(file.name)) or (path.endswith(".gz") and path[:-3] in files):
+            continue  # not a table, or the archive of one that is unpacked beside it
+        stem = file.name[: extension.start()].lower()
+        name = _SHARD_NUMBER.sub("", stem)
+        if name not in _NAMES and re.match(r"\d|part|data|shard", stem):
+            name = file.parent.name.lower()
+        if name in _NAMES:
+            found[name][path] = size
+            places[name][file.parent, stem == name, extension[0].lower() == ".parquet"] = path
+    for name, copies in places.items():
+        if len(copies) > 1:
+            raise DataError(f"The table {name} is there twice: {' and '.join(list(copies.values())[:2])}. Keep one.")
+    return dict(found)

@@ -1,0 +1,26 @@
+"""hetev inspect"""
+
+from typing import Annotated
+
+import typer
+
+
+def command(
+    lake: Annotated[str, typer.Option(help="The lake's folder or gs:// path.")] = "lake",
+    json: Annotated[bool, typer.Option("--json", help="Print JSON instead of tables.")] = False,
+    verify: Annotated[bool, typer.Option("--verify", help="Also read every file and check its checksums.")] = False,
+) -> None:
+    """Show what a lake holds: cohorts, dropped rows, event types and samples.
+
+    Example: hetev inspect --lake lake
+    """
+    from beam_jobs.files import open_lake
+    from cli.lake_tables import as_json, show_lake
+
+    opened = open_lake(lake)
+    if verify:
+        opened.verify()
+    if json:
+        typer.echo(as_json(opened))
+    else:
+        show_lake(opened)

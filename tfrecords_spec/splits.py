@@ -1,0 +1,31 @@
+"""Which split a patient belongs to."""
+
+import hashlib
+import math
+
+from tfrecords_spec.errors import DataError
+
+SPLITS = ("train", "tuning", "held_out")
+DEFAULT_SHARES = (70.0, 10.0, 20.0)
+
+Shares = tuple[float, float, float]
+
+
+def parse_shares(text: str) -> Shares:
+    try:
+        train, tuning, held_out = map(float, text.split("/"))
+    except ValueError:
+        train = tuning = held_out = math.nan
+    if not (train > 0 and tuning > 0 and held_out >= 0 and math.isclose(train + tuning + held_out, 100)):
+        raise DataError(
+            f"--split takes the percentages of train, tuning and held_out, such as 70/10/20, and got {text}. "
+            "They add up to 100, and only held_out may be 0."
+        )
+    return train, tuning, held_out
+
+
+def split_of(subject_id: int, shares: Shares = DEFAULT_SHARES) -> str:
+    """Depends on the id alone, so a patient stays put when others are added, in every task and on every machine."""
+    digest = hashlib.sha256(str(subject_id).encode()).digest()
+    position = int.from_bytes(digest[:4]) / 2**32 * sum(shares)
+    return SPLITS[(position >= shares[0]) + (position >= shares[0] + shares[1])]
