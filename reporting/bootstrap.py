@@ -18,7 +18,6 @@ from reporting.tables import Estimate, over_seeds
 RESAMPLES = 1000
 FEWEST_PATIENTS = 5  # in each class; with fewer, a percentile interval is far too narrow
 METRICS = ("AUROC", "Average precision", "Cross-entropy")
-_BLOCK = 16  # resamples at a time, so that their counts stay in the processor's cache
 
 
 @dataclass
@@ -47,8 +46,9 @@ class Bootstrap:
         self._blocks = [np.ones((size, 1), np.uint8)]
         if self.rarer_class_patients >= FEWEST_PATIENTS:
             random = np.random.default_rng(0)
-            for start in range(0, resamples, _BLOCK):
-                picks = random.integers(size, size=(min(_BLOCK, resamples - start), size))
+            width = max(16, 2**20 // len(labels))  # resamples at a time, so that their counts stay in the cache
+            for start in range(0, resamples, width):
+                picks = random.integers(size, size=(min(width, resamples - start), size))
                 self._blocks.append(np.array([np.bincount(row, minlength=size) for row in picks], np.uint8).T.copy())
 
     def score(self, seeds: Sequence[np.ndarray]) -> list[Draws]:

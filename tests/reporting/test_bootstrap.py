@@ -11,7 +11,7 @@ def invented(patients, samples, decimals=2):
     return 7 * random.integers(patients, size=samples), random.random(samples) < probabilities, probabilities
 
 
-@pytest.mark.parametrize(("samples", "decimals"), [(200, 2), (2000, 9)], ids=["ties", "threaded"])
+@pytest.mark.parametrize(("samples", "decimals"), [(200, 2), (70_000, 9)], ids=["ties", "threads and several blocks"])
 def test_each_resample_equals_scikit_learn_on_the_patients_drawn(samples, decimals):
     subjects, labels, probabilities = invented(40, samples, decimals)
     bootstrap = Bootstrap(subjects, labels, resamples=20)
