@@ -14,3 +14,8 @@ def window_bounds(
     """For each prediction time, the range [start, end) of the last events known at or before it."""
     end = np.searchsorted(event_time, prediction_time, side="right")
     return np.maximum(end - (max_events - DEMOGRAPHICS), 0), end
+
+
+def covered(start: NDArray[np.int64], end: NDArray[np.int64], events: int) -> NDArray[np.bool_]:
+    """Which of a timeline's events lie in at least one of the ranges."""
+    return (np.bincount(start, minlength=events + 1) - np.bincount(end, minlength=events + 1)).cumsum()[:-1] > 0

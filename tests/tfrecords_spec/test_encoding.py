@@ -1,0 +1,108 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.stats import norm
+
+from tfrecords_spec.encoding import AGE, FIRST_CATEGORY, FIRST_TYPE, SEX, Encoder, window_batch
+from tfrecords_spec.summaries import STATISTICS, summarise
+from tfrecords_spec.timeline import HOUR, YEAR, Timeline
+from tfrecords_spec.vocabulary import default_min_count, fit_vocabulary
+
+STRINGS = ["pulse", "rhythm", "rare", "sinus", "paced"]
+
+
+def timeline(rows, subject_id=1, birth_time=-78 * YEAR, strings=STRINGS):
+    """Rows are (hour, code, category, value)."""
+    return Timeline(
+        subject_id,
+        birth_time,
+        "M",
+        strings,
+        np.array([row[0] * HOUR for row in rows], np.int64),
+        np.array([strings.index(row[1]) for row in rows], np.int32),
+        np.array([[strings.index(row[2]) if row[2] else -1 for row in rows], [-1] * len(rows)], np.int32),
+        np.array([[row[3] for row in rows], [np.nan] * len(rows)], np.float32),
+    )
+
+
+def at(*hours):
+    return np.array(hours) * HOUR
+
+
+PULSES = [(0, "pulse", None, value) for value in range(1, 1001)]
+TRAINING = timeline([*PULSES, *[(0, "rhythm", "sinus", np.nan)] * 5, (0, "rhythm", "paced", 0), (0, "rare", None, 1)])
+VOCABULARY = fit_vocabulary([(TRAINING, at(0))], {"pulse": "Heart rate"}, 2000)
+ENCODER = Encoder(VOCABULARY)
+ROWS = st.lists(
+    st.tuples(
+        st.integers(-9, 9), st.sampled_from(STRINGS[:3]), st.sampled_from([None, *STRINGS[3:]]), st.floats(width=32)
+    )
+).map(lambda rows: sorted(rows, key=lambda row: row[0]))
+
+
+def window(rows, hour, max_events=1000, **options):
+    return window_batch(ENCODER.samples(timeline(rows, **options), at(hour), max_events), max_events)
+
+
+def test_rare_types_and_categories_are_left_out():
+    assert [(known.code, known.description) for known in VOCABULARY.types] == [("pulse", "Heart rate"), ("rhythm", "")]
+    assert [(category.type, category.text) for category in VOCABULARY.categories] == [(1, "sinus")]
+
+
+def test_the_threshold_is_the_papers_at_its_scale_and_shrinks_below():
+    assert [default_min_count(events) for events in (10**3, 10**7, 4 * 10**8)] == [5, 200, 2500]
+
+
+def test_events_outside_the_training_windows_shape_nothing():
+    later = timeline([*PULSES, *[(1, "rare", None, 1)] * 9, *[(1, "pulse", None, 1e6)] * 900])
+    assert fit_vocabulary([(later, at(0))], {}, 2000) == fit_vocabulary([(timeline(PULSES), at(0))], {}, 2000)
+
+
+def test_the_order_of_patients_changes_nothing():
+    rng = np.random.default_rng(0)
+    patients = [(timeline([(0, "pulse", None, v) for v in rng.normal(size=900)], n), at(0)) for n in range(4)]
+    assert fit_vocabulary(patients, {}, 1000) == fit_vocabulary(patients[::-1], {}, 1000)
+
+
+def test_values_become_normal_scores_of_their_training_rank():
+    values = window([(0, "pulse", None, value) for value in (100, 500, 975, 2222221.7, -np.inf, np.nan)], 0)["value"]
+    np.testing.assert_allclose(values[0, 2:, 0], [*norm.ppf([0.1, 0.5, 0.975]), 2.97, -2.97, np.nan], atol=0.03)
+
+
+def test_a_window_is_age_sex_and_the_last_known_events():
+    rows = [(1, "pulse", None, 5), (2, "rhythm", "paced", 0), (3, "rare", None, 0), (4, "rhythm", "sinus", 0)]
+    batch = window([*rows, (5, "pulse", None, 5)], 4, max_events=4)
+    assert batch["type"].tolist() == [[AGE, SEX, FIRST_TYPE + 1, FIRST_TYPE + 1]]
+    assert batch["category"][0, :, 0].tolist() == [0, 2, 0, FIRST_CATEGORY]
+    assert batch["hours"].tolist() == [[-2, -2, -2, 0]]
+    assert batch["value"][0, 0, 0] == pytest.approx(1, abs=1e-3)
+
+
+def test_a_hidden_age_is_capped():
+    assert window([], 0, birth_time=-300 * YEAR)["value"][0, 0, 0] == pytest.approx((91 - 60) / 18)
+
+
+@given(ROWS, ROWS, st.integers(-9, 9), st.integers(3, 12))
+def test_later_events_and_the_order_of_strings_never_change_a_window(rows, others, hour, max_events):
+    changed = [row for row in rows if row[0] <= hour] + [row for row in others if row[0] > hour]
+    np.testing.assert_equal(window(rows, hour, max_events), window(changed, hour, max_events, strings=STRINGS[::-1]))
+
+
+@given(ROWS, st.integers(-9, 9))
+def test_summaries_equal_a_plain_computation(rows, hour):
+    (sample,) = ENCODER.samples(timeline(rows), at(hour), 1000)
+    pulses = sample.events[sample.events["type"] == FIRST_TYPE]
+    values = [value for value in pulses["value"][:, 0] if not np.isnan(value)] or [np.nan]
+    expected = {
+        "count": np.log1p(len(pulses)),
+        "hours since last": np.log1p(hour - pulses["time"][-1] / HOUR) if len(pulses) else np.nan,
+        "first": values[0],
+        "last": values[-1],
+        "min": min(values),
+        "max": max(values),
+        "mean": np.mean(values),
+    }
+    sinus = sum(row[0] <= hour and row[1:3] == ("rhythm", "sinus") for row in rows)
+    found = summarise([sample], types=1, categories=1)[0, 1:]
+    np.testing.assert_allclose(found, [1, *(expected[name] for name in STATISTICS), np.log1p(sinus)], atol=1e-5)

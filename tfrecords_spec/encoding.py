@@ -1,0 +1,112 @@
+"""From a timeline to the numbers that a model reads. Training and prediction both come through here."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tfrecords_spec.timeline import HOUR, SLOTS, YEAR, Timeline
+from tfrecords_spec.vocabulary import Vocabulary
+from tfrecords_spec.windows import DEMOGRAPHICS, window_bounds
+
+# Type 0 is padding and category 0 is none. The vocabulary's own entries follow these.
+AGE, SEX, FIRST_TYPE = 1, 2, 3
+SEXES, FIRST_CATEGORY = ("", "F", "M"), 3
+OLDEST = 91
+"""MIMIC hides ages over 89: the third version as 300, the fourth as 91."""
+
+EVENT = np.dtype([("time", "i8"), ("type", "i4"), ("category", "i4", SLOTS), ("value", "f4", SLOTS)])
+Events = NDArray[np.void]
+
+
+class Sample(NamedTuple):
+    events: Events  # the last ones known at the prediction time, oldest first
+    prediction_time: int
+    age: float  # NaN where unknown
+    sex: int  # position in SEXES
+
+
+class Encoder:
+    def __init__(self, vocabulary: Vocabulary) -> None:
+        self._types = {known.code: n for n, known in enumerate(vocabulary.types, FIRST_TYPE)}
+        self._texts = {text: n for n, text in enumerate(sorted({c.text for c in vocabulary.categories}), 1)}
+        keys = [_column(c.type + FIRST_TYPE, c.slot) << 32 | self._texts[c.text] for c in vocabulary.categories]
+        self._category_keys = np.array([*sorted(keys), np.iinfo(np.int64).max])
+        self._categories = np.append(np.argsort(keys) + FIRST_CATEGORY, 0)
+        # All scales lie end to end on one axis, so that a single interpolation serves every type.
+        axis, scores = [np.array([-1.0])], [np.nan]
+        for n, known in enumerate(vocabulary.types, FIRST_TYPE):
+            for slot, scale in enumerate(known.scales):
+                axis.append(_on_axis(_column(n, slot), np.array([-np.inf, *(scale.values if scale else []), np.inf])))
+                scores += [scale.scores[0], *scale.scores, scale.scores[-1]] if scale else [np.nan, np.nan]
+        self._axis, self._scores = np.concatenate(axis), np.array(scores)
+
+    def types_of(self, timeline: Timeline) -> NDArray[np.int32]:
+        """Each event's type, and 0 for those that the vocabulary lacks."""
+        return np.array([self._types.get(string, 0) for string in timeline.strings], np.int32)[timeline.code]
+
+    def histories(
+        self, timeline: Timeline, prediction_time: NDArray[np.int64], max_events: int
+    ) -> tuple[NDArray[np.intp], NDArray[np.int64], NDArray[np.int64]]:
+        """The positions of the events of known type, and each sample's range [start, end) among those."""
+        known = np.flatnonzero(self.types_of(timeline))
+        return known, *window_bounds(timeline.time[known], prediction_time, max_events)
+
+    def encode(self, timeline: Timeline, positions: NDArray[np.intp]) -> Events:
+        events = np.empty(len(positions), EVENT)
+        events["time"], events["type"] = timeline.time[positions], self.types_of(timeline)[positions]
+        column = _column(events["type"].astype(np.int64)[:, None], np.arange(SLOTS))
+        texts = np.array([*(self._texts.get(string, 0) for string in timeline.strings), 0])  # -1 is no category
+        keys = column << 32 | texts[timeline.category[:, positions].T]
+        found = self._category_keys.searchsorted(keys)
+        events["category"] = np.where(self._category_keys[found] == keys, self._categories[found], 0)
+        events["value"] = np.interp(_on_axis(column, timeline.value[:, positions].T), self._axis, self._scores)
+        return events
+
+    def samples(self, timeline: Timeline, prediction_time: NDArray[np.int64], max_events: int) -> list[Sample]:
+        known, start, end = self.histories(timeline, prediction_time, max_events)
+        events, sex = self.encode(timeline, known), SEXES.index(timeline.sex)
+        columns = start.tolist(), end.tolist(), prediction_time.tolist(), ages(timeline, prediction_time).tolist()
+        return [Sample(events[first:stop], time, age, sex) for first, stop, time, age in zip(*columns, strict=True)]
+
+
+def ages(timeline: Timeline, prediction_time: NDArray[np.int64]) -> NDArray[np.float32]:
+    if timeline.birth_time is None:
+        return np.full(len(prediction_time), np.nan, np.float32)
+    return np.minimum((prediction_time - timeline.birth_time) / YEAR, OLDEST).astype(np.float32)
+
+
+def age_score(age: Any) -> Any:
+    """Adults' ages on about the scale of the other values."""
+    return (age - 60) / 18
+
+
+def window_batch(samples: Sequence[Sample], max_events: int) -> dict[str, NDArray[np.generic]]:
+    """Age and sex, then each sample's last events, padded at the end. `hours` count up to 0, the prediction time."""
+    windows = [sample.events[max(0, len(sample.events) - (max_events - DEMOGRAPHICS)) :] for sample in samples]
+    lengths = np.array([len(window) + DEMOGRAPHICS for window in windows], np.int32)
+    batch = np.zeros((len(samples), lengths.max()), EVENT)
+    # As plain bytes, since NumPy copies structured arrays field by field.
+    for row, window in zip(batch[:, DEMOGRAPHICS:].view(f"V{EVENT.itemsize}"), windows, strict=True):
+        row[: len(window)] = window.view(row.dtype)
+    opening = batch[:, :DEMOGRAPHICS]
+    opening["type"], opening["value"] = (AGE, SEX), np.nan
+    opening["value"][:, 0, 0] = age_score(np.array([sample.age for sample in samples], np.float32))
+    opening["category"][:, 1, 0] = [sample.sex for sample in samples]
+    opening["time"] = [[w["time"][0] if len(w) else s.prediction_time] for w, s in zip(windows, samples, strict=True)]
+    before = batch["time"] - np.array([[sample.prediction_time] for sample in samples])
+    hours = (before / HOUR).astype(np.float32) * (batch["type"] > 0)
+    return {name: np.ascontiguousarray(batch[name]) for name in ("type", "category", "value")} | {
+        "hours": hours,
+        "length": lengths,
+    }
+
+
+def _column(event_type: Any, slot: Any) -> Any:
+    return event_type * SLOTS + slot
+
+
+def _on_axis(column: NDArray[np.int64] | int, value: NDArray[np.floating]) -> NDArray[np.float64]:
+    """Squeezes every float32, in order, into the column's own unit interval."""
+    return column + 0.5 + np.clip(np.arcsinh(value, dtype=np.float64), -90, 90) / 200
