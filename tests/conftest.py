@@ -50,3 +50,14 @@ def real_data():
     if not os.environ.get("HETEV_TEST_DATA"):
         pytest.skip("HETEV_TEST_DATA is not set")
     return Path(os.environ["HETEV_TEST_DATA"]).resolve()
+
+
+@pytest.fixture(scope="session")
+def planted(tmp_path_factory):
+    """A folder with events.parquet, labels.parquet and their lake."""
+    from tests.planted import preprocess, write_planted
+
+    folder = tmp_path_factory.mktemp("planted")
+    write_planted(folder)
+    preprocess(folder)
+    return folder

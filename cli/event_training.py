@@ -1,0 +1,54 @@
+"""The event half of `hetev train`."""
+
+from pathlib import Path
+
+import pyarrow.parquet as pq
+import typer
+
+from beam_jobs.files import open_lake
+from cli.progress import progress_bars
+from keras_models.dataset import choose_task
+from keras_models.run_folder import HELD_OUT, Recipe, RunRecord
+from keras_models.runs import Workshop
+from keras_models.settings import Settings
+from reporting.metrics import auroc, average_precision, cross_entropy
+
+
+def train_events(
+    model: str,
+    lake_path: str,
+    task: str | None,
+    out: Path | None,
+    preset: str,
+    settings: Settings,
+    seed: int,
+    *,
+    resume: bool,
+    overwrite: bool,
+) -> None:
+    lake = open_lake(lake_path)
+    recipe = Recipe(model, preset, choose_task(lake, task), seed, settings, lake.events.fingerprint)
+    out = out or Path("runs") / recipe.name
+    with progress_bars() as progress:
+        record = Workshop(lake, out.resolve().parent, progress).train(recipe, out, overwrite=overwrite, resume=resume)
+    for line in [_training(record, out), *record.remarks, held_out_summary(out), "Next: hetev report"]:
+        typer.echo(line)
+
+
+def held_out_summary(run: Path) -> str:
+    table = pq.ParquetFile(run / HELD_OUT).read()
+    labels, risks = table["boolean_value"].to_numpy(), table["predicted_boolean_probability"].to_numpy()
+    if not len(labels):
+        return "There are no held-out samples to score."
+    opening = f"Held out, {labels.sum():,} positive of {len(labels):,}: "
+    loss = f"cross-entropy {cross_entropy(labels, risks):.3f}"
+    if labels.min() == labels.max():
+        return f"{opening}{loss}. AUROC and average precision need both outcomes, so use more patients for those."
+    return (
+        f"{opening}AUROC {auroc(labels, risks):.3f}, average precision {average_precision(labels, risks):.3f}, {loss}."
+    )
+
+
+def _training(record: RunRecord, out: Path) -> str:
+    epochs = f", best at epoch {record.best_epoch} of {len(record.history)}" if record.best_epoch else ""
+    return f"{out}: {record.model} on {record.task}{epochs}."

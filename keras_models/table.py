@@ -1,0 +1,40 @@
+"""The table of per-type summaries that the logistic and boosted-tree baselines learn from."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+from msgspec import Struct
+from numpy.typing import NDArray
+
+from keras_models.dataset import in_batches
+from keras_models.models import Job
+from tfrecords_spec.encoding import Sample
+from tfrecords_spec.summaries import STATISTICS, summarise, summary_width
+
+COLUMNS = "columns.json"
+MAX_CELLS = 500_000_000
+"""2 GB of float32. With more samples, fewer types get columns."""
+MAX_TYPES = 1000
+
+
+class Columns(Struct):
+    """How many of the vocabulary's commonest types and categories are summarised."""
+
+    types: int
+    categories: int
+
+    @classmethod
+    def fitting(cls, job: Job) -> "Columns":
+        data = job.data
+        room = min(MAX_TYPES, MAX_CELLS // (len(data.train) + len(data.tuning)) // (len(STATISTICS) + 1))
+        return cls(min(room, len(data.vocabulary.types)), min(room, len(data.vocabulary.categories)))
+
+    def table(self, samples: Sequence[Sample]) -> NDArray[np.float32]:
+        return summarise(samples, self.types, self.categories)
+
+    def score(self, samples: Sequence[Sample], model: Callable[[NDArray[np.float32]], NDArray]) -> NDArray[np.float64]:
+        return np.concatenate([np.empty(0), *(model(self.table(batch)) for batch in in_batches(samples, 1024))])
+
+    @property
+    def width(self) -> int:
+        return summary_width(self.types, self.categories)

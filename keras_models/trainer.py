@@ -1,0 +1,110 @@
+"""The training loop of every network: tf.data batches, early stopping, and a checkpoint after each epoch."""
+
+import time
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
+
+import keras
+import msgspec
+import numpy as np
+import tensorflow as tf
+
+from keras_models.batches import epoch_batches
+from keras_models.calibration import Calibration
+from keras_models.layers.operands import Tensor, Tensors
+from keras_models.models import Job
+from keras_models.run_folder import Epoch
+from reporting.metrics import cross_entropy
+from tfrecords_spec.errors import DataError
+
+if TYPE_CHECKING:
+    from keras_models.networks.base import Network
+
+
+class Trainer:
+    def __init__(self, network: "Network", job: Job) -> None:
+        self.network, self.job, self.settings = network, job, job.settings
+        self.optimizer = keras.optimizers.Adam(self.settings.learning_rate)
+        self.optimizer.build(network.trainable_variables)
+        self.best_weights = network.get_weights()
+        self.checkpoint = job.folder / "checkpoint.npz"
+        self.signature = (network.signature(), tf.TensorSpec([None], tf.float32))
+        self.step = tf.function(self._step, input_signature=self.signature, autograph=False)
+
+    def run(self) -> None:
+        """Leaves the network with the weights of its best epoch."""
+        job, settings = self.job, self.settings
+        if self.checkpoint.exists():
+            self._restore()
+        while len(job.history) < min(settings.epochs, self._best_epoch() + settings.patience):
+            job.history.append(self._epoch(len(job.history) + 1))
+            if self._best_epoch() == len(job.history):
+                self.best_weights = self.network.get_weights()
+            self._save()
+        job.best_epoch = self._best_epoch()
+        self.network.set_weights(self.best_weights)
+
+    def _best_epoch(self) -> int:
+        """The last one, where there is no tuning split."""
+        best = min(reversed(self.job.history), key=lambda epoch: epoch.tuning_loss or 0, default=None)
+        return best.epoch if best else 0
+
+    def _epoch(self, number: int) -> Epoch:
+        job, train, started = self.job, self.job.data.train, time.perf_counter()
+        rng = np.random.default_rng([job.seed, number])  # of its own, so that a resumed run draws the same
+        batches = epoch_batches(train.rows["count"], self.settings.batch_size, self.settings.epoch_samples, rng)
+
+        def examples() -> Iterator[tuple[dict[str, Any], Any]]:
+            for positions in batches:
+                yield self.network.batch([train[n] for n in positions]), train.labels[positions].astype(np.float32)
+
+        latest = job.history[-1].tuning_loss if job.history else None
+        description = f"Epoch {number}" + (f" (tuning loss {latest:.4f})" if latest is not None else "")
+        bar, total, events = job.progress.add_task(description, total=len(batches)), 0.0, 0
+        dataset = tf.data.Dataset.from_generator(examples, output_signature=self.signature).prefetch(2)
+        for window, labels in dataset:
+            loss = float(self.step(window, labels))
+            if not np.isfinite(loss):
+                raise self._diverged(number)
+            total, events = total + loss * len(labels), events + int(window["length"].numpy().sum())
+            job.progress.advance(bar)
+        seconds = round(time.perf_counter() - started, 3)
+        log_odds = self.network.log_odds(job.data.tuning)
+        if not np.isfinite(log_odds).all():
+            raise self._diverged(number)
+        job.progress.remove_task(bar)
+        tuning_loss = cross_entropy(job.data.tuning.labels, Calibration().probabilities(log_odds))
+        return Epoch(number, total / sum(map(len, batches)), tuning_loss, seconds, events)
+
+    def _step(self, window: Tensors, labels: Tensor) -> Tensor:
+        with tf.GradientTape() as tape:
+            log_odds = self.network.call(window, training=True)
+            loss = tf.reduce_mean(tf.nn.sigmoid_cross_entropy_with_logits(labels, log_odds))  # equation 16
+        gradients = tape.gradient(loss, self.network.trainable_variables, unconnected_gradients="zero")
+        self.optimizer.apply([tf.convert_to_tensor(gradient) for gradient in gradients])
+        return loss
+
+    def _diverged(self, epoch: int) -> DataError:
+        broken = [weight.path for weight in self.network.weights if not np.isfinite(weight.numpy()).all()]
+        cause = f"{len(broken)} weight arrays overflowed, {broken[0]} first" if broken else "the log-odds overflowed"
+        return DataError(
+            f"The loss stopped being finite in epoch {epoch}: {cause}."
+            f" Train again with a --learning-rate below {self.settings.learning_rate:g}."
+        )
+
+    def _variables(self) -> list[Any]:
+        return [*self.network.variables, *self.optimizer.variables]
+
+    def _save(self) -> None:
+        history = np.frombuffer(msgspec.json.encode(self.job.history), np.uint8)
+        draft = self.checkpoint.with_suffix(".draft.npz")
+        np.savez(draft, history, *(variable.numpy() for variable in self._variables()), *self.best_weights)
+        draft.replace(self.checkpoint)
+
+    def _restore(self) -> None:
+        with np.load(self.checkpoint) as stored:
+            history, *arrays = stored.values()
+        self.job.history[:] = msgspec.json.decode(history.tobytes(), type=list[Epoch])
+        for variable in self._variables():
+            variable.assign(arrays.pop(0))
+        self.best_weights = arrays
