@@ -83,6 +83,10 @@ class Bootstrap:
 
 
 def _interval(values: np.ndarray) -> list[float]:
-    """Resamples in which the measure is undefined, as with one class, are left out."""
+    """Resamples in which the measure is undefined, as with one class, are left out.
+
+    Resamples that all agree, as when a small split holds no mistake, show no certainty and give no interval.
+    """
     defined = values[1:][~np.isnan(values[1:])]
-    return np.percentile(defined, [2.5, 97.5]).tolist() if len(defined) else []
+    low, high = np.percentile(defined, [2.5, 97.5]).tolist() if len(defined) else (0, 0)
+    return [low, high] if low < high else []

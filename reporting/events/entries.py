@@ -51,6 +51,7 @@ class Record(Struct):
     lake_fingerprint: str
     layout: str
     cohort: Cohort
+    lake_settings: dict[str, Any] = {}
     history: list[Epoch] = []
     best_epoch: int | None = None
     remarks: list[str] = []
@@ -73,7 +74,7 @@ class Trained:
         """All but model, preset and seed that sets a run apart. Lakes can differ and still share held-out samples."""
         stated = {
             name: value if isinstance(value, str) else json.dumps(value, sort_keys=True)
-            for name, value in sorted(self.record.settings.items())
+            for name, value in sorted((self.record.lake_settings | self.record.settings).items())
             if name != "seed"
         }
         return stated | {"lake": self.record.lake_fingerprint[:8]}

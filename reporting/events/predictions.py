@@ -12,7 +12,7 @@ from reporting.bootstrap import FEWEST_PATIENTS, Bootstrap
 from reporting.errors import ReportError
 from reporting.generated import GENERATED_SUBJECTS
 
-_FEW_PATIENTS = 20
+FEW_PATIENTS = 20
 
 
 @dataclass
@@ -72,7 +72,7 @@ def size_cautions(bootstrap: Bootstrap) -> list[str]:
     few = f"The rarer outcome occurs in only {rarer} held-out patient{'s' * (rarer > 1)}"
     if rarer < FEWEST_PATIENTS:
         return [f"{few}: too few for an interval. The figures are mostly chance; draw no conclusion from them."]
-    return [f"{few}, so the figures are rough and their intervals may be too narrow."] if rarer < _FEW_PATIENTS else []
+    return [f"{few}, so the figures are rough and their intervals may be too narrow."] if rarer < FEW_PATIENTS else []
 
 
 def _read_columns(path: Path, names: list[str]) -> list[np.ndarray]:

@@ -4,7 +4,7 @@ import numpy as np
 
 from reporting.bootstrap import Bootstrap
 from reporting.events.entries import Entry
-from reporting.events.predictions import Predictions
+from reporting.events.predictions import FEW_PATIENTS, Predictions
 from reporting.sections import Part
 from reporting.tables import Cell, Table, over_seeds
 
@@ -37,9 +37,13 @@ def thresholds_part(entries: list[Entry], bootstrap: Bootstrap) -> Part:
             rows.append([entry.label, rule, over_seeds(cuts), *estimates, over_seeds(flagged.mean(axis=1))])
     caption = (
         "Held-out results when samples at or above a threshold are flagged. Each seed's threshold is the highest that "
-        "meets the aim on the tuning split. Intervals take it as fixed."
+        "meets the aim on the tuning split. The 95% intervals take it as fixed."
     )
     header = ["Model", "Aim in tuning", "Threshold", "Sensitivity", "Specificity", "Precision", "Share flagged"]
     note = f"No threshold can be chosen for {', '.join(lacking)}: the tuning split lacks positives or negatives."
+    notes = [note] if lacking else []
+    tuning = entries[0].seeds[0].tuning
+    if rows and 0 < (positives := len(np.unique(tuning.subjects[tuning.labels]))) < FEW_PATIENTS:
+        notes.append(f"These thresholds are unreliable: only {positives} of the tuning patients had the outcome.")
     tables = [Table("thresholds", caption, header, rows)] if rows else []
-    return Part("Alert thresholds", [note] if lacking else [], tables, folded=len(entries) > _MOST_UNFOLDED)
+    return Part("Alert thresholds", notes, tables, folded=len(entries) > _MOST_UNFOLDED)

@@ -51,7 +51,12 @@ def test_seeds_give_a_mean_and_a_standard_deviation():
     assert (estimate.value, estimate.spread) == pytest.approx((np.mean(areas), np.std(areas, ddof=1)))
 
 
-def test_too_few_positive_patients_give_no_interval():
+def test_too_few_positive_patients_or_no_mistake_give_no_interval():
     subjects = np.arange(100) // 5
-    estimate = Bootstrap(subjects, subjects < 4).score([np.linspace(1, 0, 100)])[0].estimate()
-    assert (estimate.value, estimate.interval) == (1, "")
+
+    def intervals(positive_patients):
+        scores = Bootstrap(subjects, subjects < positive_patients).score([np.linspace(1, 0, 100)])
+        return [bool(draws.estimate().interval) for draws in scores]
+
+    assert intervals(4) == [False, False, False]
+    assert intervals(5) == [False, False, True]

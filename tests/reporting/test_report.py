@@ -127,6 +127,7 @@ def test_influence_is_averaged_over_seeds(tmp_path):
         ({"rate": 1}, {}, "Every held-out sample is positive"),
         ({"samples": 0}, {}, "has no samples"),
         ({"samples": 8}, {}, "too few for an interval"),
+        ({}, {"samples": 20}, "thresholds are unreliable"),
         ({}, {"rate": 0}, "No threshold can be chosen"),
         ({}, {"samples": 0}, "No threshold can be chosen"),
     ],
