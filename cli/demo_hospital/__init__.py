@@ -9,7 +9,7 @@ from cli.demo_hospital.layout import write_table
 from cli.demo_hospital.stays import Stays
 from cli.demo_hospital.treatments import treatment_tables
 
-PATIENTS = 1500
+PATIENTS = 2000
 
 
 def write_hospital(folder: Path, patients: int = PATIENTS, seed: int = 0) -> None:

@@ -52,7 +52,7 @@ class Stays:
         age = random.normal(64, 17, patients).clip(16, 96)[patient]
         kidney = random.exponential(0.7, patients)[patient]
         severity, drift = random.normal(0, 0.8, (2, 2 * patients)) * [[1], [0.7]]
-        log_odds = -2.9 + 1.9 * (severity + 1.5 * drift) + 0.03 * (age - 64) + 0.4 * kidney
+        log_odds = -3.3 + 2.3 * (severity + 1.5 * drift) + 0.03 * (age - 64) + 0.4 * kidney
         died = random.logistic(size=2 * patients) < log_odds
         admitted = np.datetime64("2150-01-01", "s") + hours(random.uniform(0, 20 * _YEAR, patients))[patient]
         # MIMIC-III hides an age over 89 by making it 300.
@@ -79,7 +79,7 @@ class Stays:
         stay = np.repeat(np.arange(self.size), counts)
         number = np.arange(len(stay)) - np.repeat(counts.cumsum() - counts, counts)
         elapsed = number * period_hours + self.random.uniform(0, min(period_hours / 2, 3), len(stay))
-        severity = self.severity[stay] + self.drift[stay] * np.minimum(elapsed / 48, 1.5)
+        severity = self.severity[stay] + self.drift[stay] * np.minimum(elapsed / 24, 1.5)
         ids = {name: values[stay] for name, values in self.ids.items()}
         return Moments(stay, self.icu_in[stay] + hours(elapsed), severity, self.kidney[stay], ids)
 

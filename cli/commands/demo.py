@@ -1,0 +1,45 @@
+import subprocess
+import sys
+from pathlib import Path
+
+import typer
+
+from tfrecords_spec.errors import DataError
+
+FOLDER = Path("hetev-demo")
+MARKER = "GENERATED.txt"
+# Run inside FOLDER. A rerun replaces what these write, and leaves alone whatever else the user has put there.
+STEPS = [
+    "preprocess hospital",
+    "inspect",
+    "train helstm --overwrite",
+    "train gbt --overwrite",
+    "report",
+]
+
+
+def command() -> None:
+    """Generate a small hospital, train on it and write a report, all under ./hetev-demo/.
+
+    Example: hetev demo
+    """
+    from cli.demo_hospital import PATIENTS, write_hospital
+    from tfrecords_spec.folders import make_private, only_writer
+
+    if not (FOLDER / MARKER).exists():
+        if FOLDER.exists() and (FOLDER.is_file() or any(FOLDER.iterdir())):
+            raise DataError(f"{FOLDER} exists and is not the demo's, so it is left alone. Run the demo elsewhere.")
+        make_private(FOLDER)
+        (FOLDER / MARKER).write_text(
+            "`hetev demo` invented the patients in hospital/, and rewrites them on each run.\n"
+        )
+    with only_writer(FOLDER / "hospital"):
+        typer.echo(f"Generating {PATIENTS:,} invented patients in {FOLDER / 'hospital'}, in MIMIC-III's layout.")
+        write_hospital(FOLDER / "hospital")
+        typer.secho(f"\n$ cd {FOLDER}", bold=True)
+        for step in STEPS:
+            typer.secho(f"\n$ hetev {step}", bold=True)
+            if subprocess.run([sys.executable, "-P", "-m", "cli", *step.split()], cwd=FOLDER).returncode:
+                raise DataError(f"The demo stopped at `hetev {step}`.")
+    typer.echo(f"\nOpen {(FOLDER / 'report.html').resolve().as_uri()}")
+    typer.echo("Its data are generated. For real results, run the same commands on your own records.")

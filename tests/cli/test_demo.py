@@ -1,0 +1,40 @@
+import subprocess
+import sys
+
+import pyarrow.parquet as pq
+import pytest
+from sklearn.metrics import roc_auc_score
+
+from cli.commands import demo
+from tfrecords_spec.errors import DataError
+
+
+def test_the_demo_runs_the_real_commands_and_both_models_learn(tmp_path):
+    done = subprocess.run([sys.executable, "-m", "cli", "demo"], cwd=tmp_path, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    assert all(f"$ hetev {step}\n" in done.stdout for step in demo.STEPS)
+    for model in ("helstm", "gbt"):
+        held_out = pq.read_table(tmp_path / f"hetev-demo/runs/{model}-death-0/held_out.parquet")
+        assert 0.8 < roc_auc_score(held_out["boolean_value"], held_out["predicted_boolean_probability"]) < 0.98
+    assert "<strong>Generated data.</strong>" in (tmp_path / "hetev-demo/report.html").read_text()
+    assert [path.name for path in tmp_path.iterdir()] == ["hetev-demo"]
+
+
+def test_a_folder_that_is_not_the_demos_is_left_alone(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    demo.FOLDER.mkdir()
+    (demo.FOLDER / "mine.txt").write_text("mine")
+    with pytest.raises(DataError, match="left alone"):
+        demo.command()
+    assert [path.name for path in demo.FOLDER.iterdir()] == ["mine.txt"]
+
+
+def test_a_rerun_keeps_the_users_files_and_a_failed_step_is_named(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(demo, "STEPS", [])
+    demo.command()
+    (demo.FOLDER / "mine.txt").write_text("mine")
+    monkeypatch.setattr(demo, "STEPS", ["report"])
+    with pytest.raises(DataError, match="stopped at `hetev report`"):
+        demo.command()
+    assert (demo.FOLDER / "mine.txt").read_text() == "mine"
