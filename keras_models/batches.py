@@ -16,6 +16,6 @@ def epoch_batches(
     edges = np.arange(count + 1) * len(lengths) // count
     chosen = rng.permutation(rng.integers(edges[:-1], edges[1:]))
     # Wide buckets: length says much about the outcome, and narrow ones would make each batch unrepresentative.
-    chosen = chosen[np.argsort(np.digitize(lengths[chosen], [64, 256]), kind="stable")]
+    chosen = chosen[np.argsort(np.digitize(lengths[chosen], [64, 128, 256, 512]), kind="stable")]
     batches = np.split(chosen, range(batch_size, count, batch_size))
     return [batches[n] for n in rng.permutation(len(batches))]

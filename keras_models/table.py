@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from keras_models.dataset import in_batches
 from keras_models.models import Job
+from tfrecords_spec.batch import pack
 from tfrecords_spec.encoding import Sample
 from tfrecords_spec.summaries import STATISTICS, summarise, summary_width
 
@@ -15,6 +16,7 @@ COLUMNS = "columns.json"
 MAX_CELLS = 500_000_000
 """2 GB of float32. With more samples, fewer types get columns."""
 MAX_TYPES = 1000
+_BATCH = 512
 
 
 class Columns(Struct):
@@ -30,10 +32,13 @@ class Columns(Struct):
         return cls(min(room, len(data.vocabulary.types)), min(room, len(data.vocabulary.categories)))
 
     def table(self, samples: Sequence[Sample]) -> NDArray[np.float32]:
-        return summarise(samples, self.types, self.categories)
+        rows = np.empty((len(samples), self.width), np.float32)
+        for n, batch in enumerate(in_batches(samples, _BATCH)):
+            rows[n * _BATCH : (n + 1) * _BATCH] = summarise(pack(batch), self.types, self.categories)
+        return rows
 
     def score(self, samples: Sequence[Sample], model: Callable[[NDArray[np.float32]], NDArray]) -> NDArray[np.float64]:
-        return np.concatenate([np.empty(0), *(model(self.table(batch)) for batch in in_batches(samples, 1024))])
+        return np.concatenate([np.empty(0), *(model(self.table(batch)) for batch in in_batches(samples, _BATCH))])
 
     @property
     def width(self) -> int:

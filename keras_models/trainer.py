@@ -62,7 +62,11 @@ class Trainer:
         description = f"Epoch {number}" + (f" (tuning loss {latest:.4f})" if latest is not None else "")
         bar, total, events = job.progress.add_task(description, total=len(batches)), 0.0, 0
         dataset = tf.data.Dataset.from_generator(examples, output_signature=self.signature).prefetch(2)
-        for window, labels in dataset:
+        options = tf.data.Options()
+        options.autotune.enabled = (
+            False  # an epoch's end would wait for the tuner's thread to wake, up to as long again
+        )
+        for window, labels in dataset.with_options(options):
             loss = float(self.step(window, labels))
             if not np.isfinite(loss):
                 raise self._diverged(number)

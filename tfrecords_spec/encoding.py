@@ -1,14 +1,13 @@
 """From a timeline to the numbers that a model reads. Training and prediction both come through here."""
 
-from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from tfrecords_spec.timeline import HOUR, SLOTS, YEAR, Timeline
+from tfrecords_spec.timeline import SLOTS, YEAR, Timeline
 from tfrecords_spec.vocabulary import Vocabulary
-from tfrecords_spec.windows import DEMOGRAPHICS, window_bounds
+from tfrecords_spec.windows import window_bounds
 
 # Type 0 is padding and category 0 is none. The vocabulary's own entries follow these.
 AGE, SEX, FIRST_TYPE = 1, 2, 3
@@ -75,32 +74,6 @@ def ages(timeline: Timeline, prediction_time: NDArray[np.int64]) -> NDArray[np.f
     if timeline.birth_time is None:
         return np.full(len(prediction_time), np.nan, np.float32)
     return np.minimum((prediction_time - timeline.birth_time) / YEAR, OLDEST).astype(np.float32)
-
-
-def age_score(age: Any) -> Any:
-    """Adults' ages on about the scale of the other values."""
-    return (age - 60) / 18
-
-
-def window_batch(samples: Sequence[Sample], max_events: int) -> dict[str, NDArray[np.generic]]:
-    """Age and sex, then each sample's last events, padded at the end. `hours` count up to 0, the prediction time."""
-    windows = [sample.events[max(0, len(sample.events) - (max_events - DEMOGRAPHICS)) :] for sample in samples]
-    lengths = np.array([len(window) + DEMOGRAPHICS for window in windows], np.int32)
-    batch = np.zeros((len(samples), lengths.max()), EVENT)
-    # As plain bytes, since NumPy copies structured arrays field by field.
-    for row, window in zip(batch[:, DEMOGRAPHICS:].view(f"V{EVENT.itemsize}"), windows, strict=True):
-        row[: len(window)] = window.view(row.dtype)
-    opening = batch[:, :DEMOGRAPHICS]
-    opening["type"], opening["value"] = (AGE, SEX), np.nan
-    opening["value"][:, 0, 0] = age_score(np.array([sample.age for sample in samples], np.float32))
-    opening["category"][:, 1, 0] = [sample.sex for sample in samples]
-    opening["time"] = [[w["time"][0] if len(w) else s.prediction_time] for w, s in zip(windows, samples, strict=True)]
-    before = batch["time"] - np.array([[sample.prediction_time] for sample in samples])
-    hours = (before / HOUR).astype(np.float32) * (batch["type"] > 0)
-    return {name: np.ascontiguousarray(batch[name]) for name in ("type", "category", "value")} | {
-        "hours": hours,
-        "length": lengths,
-    }
 
 
 def _column(event_type: Any, slot: Any) -> Any:

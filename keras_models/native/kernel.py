@@ -46,6 +46,10 @@ class Integer:
         larger = self.builder.icmp_signed(">", self.value, _value(other))
         return Integer(self.builder, self.builder.select(larger, self.value, _value(other)))
 
+    def exceeds(self, other: "Index") -> "Integer":
+        """1 or 0."""
+        return Integer(self.builder, self.builder.zext(self.builder.icmp_signed(">", self.value, _value(other)), INT))
+
     __radd__, __rmul__ = __add__, __mul__
 
 

@@ -1,6 +1,7 @@
 """Runs a loop's kernels on NumPy arrays, on every core."""
 
 import math
+import weakref
 from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
@@ -16,6 +17,7 @@ Arrays = dict[str, Any]
 
 CORES = cpu_count()
 _THREADS = ThreadPoolExecutor(CORES)
+_SPARE: list[Any] = []
 
 
 def forward(loop: Loop, arrays: Arrays, keep_trace: bool) -> Arrays:
@@ -28,7 +30,7 @@ def forward(loop: Loop, arrays: Arrays, keep_trace: bool) -> Arrays:
     results = {
         "final": _zeros(batch, loop.state_count, loop.units),
         "outputs": _zeros(batch, plan["length"] * loop.return_sequences, loop.units),
-        "trace": _empty(records.sum(), GROUP, loop.record),
+        "trace": _recycled(records.sum() * GROUP * loop.record),
     }
     layout = {"matrix": matrix, "first_record": records.cumsum() - records, "wrap": -1 if keep_trace else 1}
     _run(loop.forward, plan | layout | results, dict)
@@ -78,8 +80,7 @@ def _plan(loop: Loop, arrays: Arrays) -> Arrays:
                 _require(inside, f"{name} needs an index from 0 to {len(values) - 1} for each event")
     order = np.argsort(-lengths, kind="stable")
     grouped = np.pad(lengths[order], (0, -len(order) % GROUP)).reshape(-1, GROUP)
-    live = (grouped[:, :, None] > np.arange(length)).sum(1)
-    return arrays | {"order": order, "steps": grouped[:, 0].copy(), "live": live, "length": length}
+    return arrays | {"order": order, "steps": grouped[:, 0].copy(), "grouped_lengths": grouped, "length": length}
 
 
 def _run(kernel: Callable[[Mapping[str, Any]], None], arguments: Arrays, own: Callable[[], Arrays]) -> list[Arrays]:
@@ -109,6 +110,19 @@ def _require(condition: Any, message: str) -> None:
 def _empty(*shape: int) -> Any:
     # Arrow's pool aligns to 64 bytes, as TensorFlow demands, and reuses pages, which are slow to get afresh.
     return np.frombuffer(pa.allocate_buffer(4 * math.prod(shape)), np.float32).reshape(shape)
+
+
+def _recycled(size: int) -> Any:
+    """Memory that returns to `_SPARE` after use. A trace is too large for the pool to keep."""
+    try:
+        memory = _SPARE.pop()
+    except IndexError:
+        memory = _empty(0)
+    if len(memory) < size:
+        memory = _empty(size + size // 4)  # room for the next batch to be a little longer
+    lent = memory[:size]
+    weakref.finalize(lent, _SPARE.append, memory)
+    return lent
 
 
 def _zeros(*shape: int) -> Any:

@@ -17,6 +17,7 @@ from keras_models.native.matmul import TILE_ROWS, Matrix, multiply
 GROUP = TILE_ROWS
 STEPS_PER_UPDATE = 8
 """The matrix's gradient is summed over this many steps at a time, which makes its product deep enough to be fast."""
+_CACHE_LINE = 16  # floats
 _NEGLIGIBLE = 1e-20
 """A gradient that fades below this becomes 0, before it turns subnormal and slows some processors a hundredfold."""
 
@@ -75,6 +76,8 @@ class Loop:
                     operands = _Operands(kernel, self.encode_operands, event, self.dim)
                     for at, lanes in kernel.pieces(self.dim):
                         now.at(row, at).store(encode.emit(kernel, lanes, operands.load(at, lanes)))
+                    operands.prefetch()
+                    _Operands(kernel, self.update_operands, event, self.units).prefetch()
                 for row in kernel.range(group.live(t), GROUP):
                     _clear(kernel, now.at(row, 0), self.joined)
                 z, matrix = Matrix(now.at(0, self.carried), self.record), Matrix(kernel.floats("matrix"), self.stride)
@@ -173,11 +176,12 @@ class Loop:
 class _Group:
     def __init__(self, kernel: Kernel, number: Integer) -> None:
         self.kernel, self.number = kernel, number
-        self.steps = kernel.item("steps", number)
+        self.lengths = [kernel.item("grouped_lengths", number * GROUP + row) for row in range(GROUP)]
+        self.steps = self.lengths[0]
 
-    def live(self, t: Index) -> Integer:
+    def live(self, t: Index) -> Index:
         """How many rows are longer than `t`. They come first."""
-        return self.kernel.item("live", self.number * self.kernel.integer("length") + t)
+        return sum(length.exceeds(t) for length in self.lengths)
 
     def live_rows(self, t: Index) -> Iterator[tuple[Integer, Integer, Integer]]:
         """The row, its sequence in the batch, and the flat position of that sequence's event `t`."""
@@ -195,7 +199,7 @@ class _Operands:
     """Where one event's operands lie, and their gradients, which have the same layout."""
 
     def __init__(self, kernel: Kernel, kinds: tuple[tuple[str, Kind], ...], event: Integer, width: int) -> None:
-        self.kernel, self.kinds = kernel, dict(kinds)
+        self.kernel, self.kinds, self.width = kernel, dict(kinds), width
         self.offsets: dict[str, Index] = {}
         for name, kind in kinds:
             row = kernel.item(f"{name}.index", event) if kind is Kind.LOOKUP else 0 if kind is Kind.SHARED else event
@@ -207,6 +211,14 @@ class _Operands:
             name: start.broadcast(lanes) if self.kinds[name] is Kind.SCALAR else (start + at).load(lanes)
             for name, start in starts.items()
         }
+
+    def prefetch(self) -> None:
+        """Asks for this event's table rows and for a sequence's next values, to arrive during the matrix product."""
+        for name, kind in self.kinds.items():
+            if kind in (Kind.LOOKUP, Kind.SEQUENCE):
+                start = self.kernel.floats(f"{name}.values") + self.offsets[name] + self.width * (kind is Kind.SEQUENCE)
+                for at in range(0, self.width, _CACHE_LINE):
+                    (start + at).prefetch()
 
     def accumulate(self, at: Index, gradients: dict[str, Vector]) -> None:
         for name, kind in self.kinds.items():

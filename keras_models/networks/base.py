@@ -20,7 +20,8 @@ from keras_models.layers.operands import Tensor, Tensors
 from keras_models.models import Job
 from keras_models.settings import Settings
 from keras_models.trainer import Trainer
-from tfrecords_spec.encoding import FIRST_CATEGORY, FIRST_TYPE, Sample, window_batch
+from tfrecords_spec.batch import pack, window_batch
+from tfrecords_spec.encoding import FIRST_CATEGORY, FIRST_TYPE, Sample
 from tfrecords_spec.timeline import SLOTS
 from tfrecords_spec.vocabulary import Vocabulary
 
@@ -71,7 +72,7 @@ class Network(keras.Model):
         return self.head(self.represent(window, training))[:, 0]
 
     def batch(self, samples: Sequence[Sample]) -> dict[str, Any]:
-        return window_batch(samples, self.settings.max_events)
+        return window_batch(pack(samples), self.settings.max_events)
 
     def signature(self) -> dict[str, tf.TensorSpec]:
         return {

@@ -4,7 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import norm
 
-from tfrecords_spec.encoding import AGE, FIRST_CATEGORY, FIRST_TYPE, SEX, Encoder, window_batch
+from tfrecords_spec.batch import pack, window_batch
+from tfrecords_spec.encoding import AGE, FIRST_CATEGORY, FIRST_TYPE, SEX, Encoder
 from tfrecords_spec.summaries import STATISTICS, summarise
 from tfrecords_spec.timeline import HOUR, YEAR, Timeline
 from tfrecords_spec.vocabulary import default_min_count, fit_vocabulary
@@ -42,7 +43,7 @@ ROWS = st.lists(
 
 
 def window(rows, hour, max_events=1000, **options):
-    return window_batch(ENCODER.samples(timeline(rows, **options), at(hour), max_events), max_events)
+    return window_batch(pack(ENCODER.samples(timeline(rows, **options), at(hour), max_events)), max_events)
 
 
 def test_rare_types_and_categories_are_left_out():
@@ -104,5 +105,5 @@ def test_summaries_equal_a_plain_computation(rows, hour):
         "mean": np.mean(values),
     }
     sinus = sum(row[0] <= hour and row[1:3] == ("rhythm", "sinus") for row in rows)
-    found = summarise([sample], types=1, categories=1)[0, 1:]
+    found = summarise(pack([sample]), types=1, categories=1)[0, 1:]
     np.testing.assert_allclose(found, [1, *(expected[name] for name in STATISTICS), np.log1p(sinus)], atol=1e-5)

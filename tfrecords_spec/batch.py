@@ -1,0 +1,59 @@
+"""Samples side by side, as the padded arrays that a network reads."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numba
+import numpy as np
+from numpy.typing import NDArray
+
+from tfrecords_spec.encoding import AGE, EVENT, SEX, Events, Sample
+from tfrecords_spec.timeline import HOUR, SLOTS
+from tfrecords_spec.windows import DEMOGRAPHICS
+
+
+class Packed(NamedTuple):
+    """Samples end to end, for compiled loops."""
+
+    events: Events
+    bounds: NDArray[np.int64]  # sample n has events[bounds[n] : bounds[n + 1]]
+    prediction_time: NDArray[np.int64]
+    age: NDArray[np.float64]  # on about the scale of the other values, for adults
+    sex: NDArray[np.int64]
+
+
+def pack(samples: Sequence[Sample]) -> Packed:
+    events, prediction_time, age, sex = zip(*samples, strict=True)
+    # As bytes, since NumPy joins structured arrays field by field.
+    joined = np.frombuffer(b"".join(part.view(np.uint8) for part in events), EVENT)
+    bounds = np.cumsum([0, *map(len, events)])
+    return Packed(joined, bounds, np.array(prediction_time), (np.array(age) - 60) / 18, np.array(sex))
+
+
+def window_batch(samples: Packed, max_events: int) -> dict[str, NDArray[Any]]:
+    """Age and sex, then each sample's last events, padded at the end. `hours` count up to 0, the prediction time."""
+    lengths = np.minimum(np.diff(samples.bounds) + DEMOGRAPHICS, max_events).astype(np.int32)
+    shape = (len(lengths), lengths.max())
+    batch = {
+        "type": np.zeros(shape, np.int32),
+        "category": np.zeros((*shape, SLOTS), np.int32),
+        "value": np.full((*shape, SLOTS), np.nan, np.float32),
+        "hours": np.zeros(shape, np.float32),
+        "length": lengths,
+    }
+    _fill(samples, *batch.values())
+    return batch
+
+
+@numba.njit(cache=True, nogil=True)
+def _fill(samples: Any, types: Any, categories: Any, values: Any, hours: Any, lengths: Any) -> None:
+    for n, length in enumerate(lengths):
+        for t in range(DEMOGRAPHICS, length):
+            event = samples.events[samples.bounds[n + 1] - length + t]
+            types[n, t], hours[n, t] = event["type"], (event["time"] - samples.prediction_time[n]) / HOUR
+            for slot in range(SLOTS):
+                categories[n, t, slot], values[n, t, slot] = event["category"][slot], event["value"][slot]
+        types[n, 0], values[n, 0, 0] = AGE, samples.age[n]
+        types[n, 1], categories[n, 1, 0] = SEX, samples.sex[n]
+        if length > DEMOGRAPHICS:
+            hours[n, 0] = hours[n, 1] = hours[n, DEMOGRAPHICS]
