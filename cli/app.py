@@ -22,7 +22,11 @@ def hetev() -> None:
 
 
 for found in pkgutil.iter_modules(commands.__path__):
-    app.command(found.name)(importlib.import_module(f"cli.commands.{found.name}").command)
+    command = importlib.import_module(f"cli.commands.{found.name}").command
+    if isinstance(command, typer.Typer):
+        app.add_typer(command, name=found.name)
+    else:
+        app.command(found.name)(command)
 
 
 def main() -> None:

@@ -1,5 +1,6 @@
 """A task's samples, encoded once and then read in any order without being held in memory."""
 
+import copy
 import os
 import tempfile
 import weakref
@@ -59,6 +60,14 @@ class StoredSamples(Sequence[Sample]):
         rows = np.concatenate(self._parts)
         self.rows, self._parts = rows[np.lexsort((rows["prediction_time"], rows["subject_id"]))], []
         self._file.flush()
+
+    def shortened(self, most: int) -> "StoredSamples":
+        """The same samples with only their last events."""
+        shorter = copy.copy(self)
+        shorter.rows = self.rows.copy()
+        shorter.rows["count"] = np.minimum(self.rows["count"], most)
+        shorter.rows["first"] += self.rows["count"] - shorter.rows["count"]
+        return shorter
 
     def __len__(self) -> int:
         return len(self.rows)

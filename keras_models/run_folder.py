@@ -7,7 +7,7 @@ import msgspec
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
-from msgspec import Struct
+from msgspec import Struct, structs
 from numpy.typing import NDArray
 
 from keras_models.calibration import Calibration
@@ -45,6 +45,9 @@ class Recipe(Struct):
     @property
     def name(self) -> str:
         return f"{self.model}-{self.task}-{self.seed}"
+
+    def changed(self, **settings: Any) -> "Recipe":
+        return structs.replace(self, settings=structs.replace(self.settings, **settings))
 
 
 class RunRecord(Recipe):

@@ -1,0 +1,136 @@
+"""The experiments of the HE-LSTM paper. Each is a list of runs, and a finished run is never trained twice."""
+
+import hashlib
+import shutil
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import msgspec
+from msgspec import Struct, structs
+
+from keras_models import run_folder
+from keras_models.models import MODELS, model_class
+from keras_models.run_folder import Recipe
+from keras_models.runs import Workshop
+from tfrecords_spec.errors import DataError
+from tfrecords_spec.folders import publishing
+from tfrecords_spec.windows import DEMOGRAPHICS
+
+LENGTHS = (20, 50, 100, 200, 400, 600, 800, 1000)
+VARIANTS = "ablation-runs"
+"""Runs with a changed setting lie one folder down, where the report's comparison of models doesn't see them."""
+
+
+@dataclass(frozen=True)
+class Arm:
+    series: str
+    level: str | int
+    recipe: Recipe
+    last_events: int | None = None  # shows the trained model shorter windows
+
+
+class _Result(Struct):
+    series: str
+    level: str | int
+    seed: int
+    predictions: str
+
+
+class AblationRecord(Struct):
+    ablation: str
+    task: str
+    preset: str
+    lake_fingerprint: str
+    settings: dict
+    arms: list[_Result]
+    format_version: int = run_folder.FORMAT_VERSION
+    kind: str = "event-ablation"
+
+
+class Runs:
+    """The finished runs below a folder, and the means to make missing ones."""
+
+    def __init__(self, folder: Path, workshop: Workshop, announce: Callable[[Path], None]) -> None:
+        self.folder, self.workshop, self.announce = folder, workshop, announce
+
+    def find(self, recipe: Recipe) -> Path | None:
+        for record in sorted(self.folder.glob(f"**/[!.]*/{run_folder.RECORD}")):
+            try:
+                found = run_folder.read_json(record, Recipe)
+            except DataError:  # a run of another kind
+                continue
+            if found == recipe and (record.parent / run_folder.HELD_OUT).exists():
+                return record.parent
+        return None
+
+    def obtain(self, recipe: Recipe, *, variant: bool) -> Path:
+        if found := self.find(recipe):
+            return found
+        out = self.folder / recipe.name
+        if variant or out.exists():
+            digest = hashlib.sha256(msgspec.json.encode(recipe)).hexdigest()[:8]
+            out = self.folder / (VARIANTS if variant else "") / f"{recipe.name}-{digest}"
+        self.workshop.train(recipe, out, resume=True)
+        self.announce(out)
+        return out
+
+
+def gate_arms(base: Recipe, runs: Runs) -> Iterator[Arm]:
+    gates = {
+        "event gate": base,
+        "phase gate": structs.replace(base, model="phased-lstm"),
+        "event filter": base.changed(phase_gate=False),
+    }
+    for series, recipe in gates.items():
+        yield Arm(series, "first epoch", recipe.changed(epochs=1))
+        yield Arm(series, "final", recipe)
+
+
+def length_arms(base: Recipe, runs: Runs) -> Iterator[Arm]:
+    """The HE-LSTM, the LSTM, and every other model that is already trained."""
+    for model in MODELS:
+        recipe = structs.replace(base, model=model)
+        if model in ("helstm", "lstm") or runs.find(recipe):
+            yield from (Arm(model, length, recipe, length) for length in LENGTHS)
+
+
+def period_arms(base: Recipe, runs: Runs) -> Iterator[Arm]:
+    for series, model in ("with filter", "helstm"), ("without filter", "phased-lstm"):
+        for low in 1, 2, 3, 4:
+            recipe = structs.replace(base, model=model).changed(log_period_range=(float(low), low + 1.0))
+            yield Arm(series, f"exp(U({low},{low + 1}))", recipe)
+
+
+ABLATIONS = {"gate": gate_arms, "length": length_arms, "period": period_arms}
+
+
+def ablate(name: str, base: Recipe, seeds: int, runs: Runs, out: Path, *, overwrite: bool) -> None:
+    """`base` is the HE-LSTM's recipe. An ablation may replace an earlier one that it only repeats or extends."""
+    settings = msgspec.json.decode(msgspec.json.encode(base.settings))
+    record = AblationRecord(name, base.task, base.preset, base.lake_fingerprint, settings, [])
+    arms = [arm for seed in range(seeds) for arm in ABLATIONS[name](structs.replace(base, seed=seed), runs)]
+    with publishing(out, run_folder.RECORD, overwrite=overwrite or _extends(record, seeds, out)) as draft:
+        model = restored = None
+        for arm in arms:
+            run = runs.obtain(arm.recipe, variant=arm.recipe.settings != base.settings)
+            predictions = draft / f"{len(record.arms):03}.parquet"
+            if arm.last_events is None:
+                shutil.copyfile(run / run_folder.HELD_OUT, predictions)
+            else:
+                if model is None or restored != run:
+                    model, restored = model_class(arm.recipe.model).restore(run), run
+                samples = runs.workshop.data(arm.recipe).held_out
+                log_odds = model.log_odds(samples.shortened(arm.last_events - DEMOGRAPHICS))
+                risks = run_folder.read_record(run).calibration.probabilities(log_odds)
+                run_folder.write_predictions(predictions, samples, risks)
+            record.arms.append(_Result(arm.series, arm.level, arm.recipe.seed, predictions.name))
+        run_folder.write_json(draft / run_folder.RECORD, record)
+
+
+def _extends(record: AblationRecord, seeds: int, out: Path) -> bool:
+    try:
+        earlier = run_folder.read_json(out / run_folder.RECORD, AblationRecord)
+    except (OSError, DataError):
+        return False
+    return structs.replace(earlier, arms=[]) == record and all(arm.seed < seeds for arm in earlier.arms)
