@@ -1,5 +1,6 @@
 """Dataflow's options, and following a job to its end."""
 
+import logging
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
@@ -48,6 +49,8 @@ def options(flags: Sequence[str], scratch: str, folder: str, *, dry_run: bool) -
 
 
 def run(pipeline: beam.Pipeline, say: Callable[[str], None], *, dry_run: bool) -> None:
+    # Beam warns that any wheel may not suit the workers' machines. Ours is pure Python.
+    logging.getLogger("apache_beam.runners.portability.stager").addFilter(lambda log: "hetev_" not in log.getMessage())
     result = pipeline.run()
     if dry_run:
         steps = len(result.job.proto_pipeline.components.transforms)

@@ -19,7 +19,7 @@ class Patient:
 
     @cached_property
     def death(self) -> float:
-        """The first death in hospital. An organ donor's record may hold a second."""
+        """The end of the first fatal admission: the earlier of death and discharge. Donors may have a second."""
         return min((a.end for a in self.facts[ADMISSION] if a.value == DIED and a.end != MISSING), default=math.inf)
 
     @cached_property

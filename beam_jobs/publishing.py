@@ -66,6 +66,8 @@ def publishing_section(lake: str, section: str) -> Iterator[Draft]:
         _claim(lake)
         try:
             _sweep(lake, section)
+            if local:
+                Path(lake, draft.folder).mkdir(0o700)
             yield draft
             with files.open_file(f"{draft.scratch}/{_SECTION}") as file:
                 content = msgspec.json.decode(file.read())

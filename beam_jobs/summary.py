@@ -22,7 +22,7 @@ def summarise(plan: Plan, draft: Draft, tallies: Sequence[Tally], shards: Sequen
     tally, counts = Tally.total(tallies), Counts()
     for shard in shards:
         counts.add(shard.counts)
-    tally.dropped["all tables", "event known after death"] = counts.events_after_death
+    tally.dropped["all tables", "event after an admission ended in death"] = counts.events_after_death
     tasks = _tasks(plan, counts)
 
     codes = sorted(counts.codes)

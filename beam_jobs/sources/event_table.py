@@ -1,6 +1,6 @@
 """A hospital's own table of subject_id, time, code, numeric_value and text_value."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 from beam_jobs.settings import Settings
@@ -32,7 +32,8 @@ class EventTable(Source):
         return cls(files) if named and all(map(is_table, files)) else None
 
     def tables(self) -> list[Table]:
-        return [Table("events", self.files, COLUMNS, convert)]
+        number = replace(NUMBER.optional, misnomers=("value", "valuenum", "numeric", "number", "numvalue", "result"))
+        return [Table("events", self.files, COLUMNS | {"numeric_value": number}, convert)]
 
 
 def convert(rows: Rows, *, meds: bool = False) -> None:

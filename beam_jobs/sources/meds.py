@@ -16,8 +16,10 @@ from beam_jobs.sources.rows import Rows
 from beam_jobs.tables import VERBATIM, TableReader
 from tfrecords_spec.coded import MISSING, Text
 from tfrecords_spec.event_table import MEDS_LAYOUT
+from tfrecords_spec.leaks import DEATH
+from tfrecords_spec.timeline import HOUR
 
-_MARKERS = ("HOSPITAL_ADMISSION", "HOSPITAL_DISCHARGE", "ICU_ADMISSION", "ICU_DISCHARGE")
+_MARKERS = ("HOSPITAL_ADMISSION", "HOSPITAL_DISCHARGE", "ICU_ADMISSION", "ICU_DISCHARGE", DEATH)
 
 
 @dataclass(frozen=True)
@@ -47,7 +49,12 @@ class Meds(Source):
 
     def complete(self, found: Facts) -> None:
         admissions = _stays(found["HOSPITAL_ADMISSION"], found["HOSPITAL_DISCHARGE"])
-        found[facts.ADMISSION] = [stay._replace(admission=number) for number, stay in enumerate(admissions)]
+        # A death at midnight is a date from a registry, and may have followed a discharge on that day.
+        death = next((fact.start for fact in found[DEATH] if fact.start % (24 * HOUR)), MISSING)
+        for number, (start, end, _, outcome) in enumerate(admissions):
+            if start < death <= end:
+                end, outcome = death, facts.DIED
+            found[facts.ADMISSION].append(Fact(start, end, number, outcome))
         for stay in _stays(found["ICU_ADMISSION"], found["ICU_DISCHARGE"]):
             # ICU entry may be charted a little before the admission, so take the first admission not yet over.
             around = (a.admission for a in found[facts.ADMISSION] if a.end == MISSING or a.end > stay.start)

@@ -17,6 +17,7 @@ class Column:
     expected: str  # completes "subject_id is not ..."
     may_be_empty: bool = False
     may_be_absent: bool = False
+    misnomers: tuple[str, ...] = ()  # an optional column under one of these names would be lost unnoticed
 
     @property
     def or_empty(self) -> "Column":
@@ -51,6 +52,13 @@ def locate(path: str, header: Sequence[str], columns: Columns) -> dict[str, int]
     if missing := [name for name, column in columns.items() if not (column.may_be_absent or plain_name(name) in names)]:
         needed = ", ".join(name for name, column in columns.items() if not column.may_be_absent)
         raise DataError(f"{path} has no column {', '.join(missing)}. Its header must name {needed}.")
+    for name, column in columns.items():
+        if plain_name(name) not in names and (
+            near := [found for found in header if plain_name(found) in column.misnomers]
+        ):
+            raise DataError(
+                f"{path} has a column {near[0]} and no {name}. Rename it, or remove it if it is not needed."
+            )
     if repeated := [name for name in columns if names.count(plain_name(name)) > 1]:
         raise DataError(f"{path} has more than one column {', '.join(repeated)}. Keep one.")
     return {name: names.index(plain_name(name)) for name in columns if plain_name(name) in names}

@@ -13,7 +13,7 @@ def _candidates(patient: Patient) -> Iterator[Candidate]:
         time = draw.start - 24 * HOUR
         criteria = {
             "serum potassium tests": True,
-            "drawn before any death": draw.start <= patient.death,
+            "not drawn after an admission ended in death": draw.start <= patient.death,
             "not of an infant": patient.is_at_least(1, draw.start),
             "with an event by the prediction time": patient.has_history(time),
         }

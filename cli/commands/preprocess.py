@@ -1,5 +1,6 @@
 """hetev preprocess"""
 
+import gc
 from typing import Annotated, Any
 
 import typer
@@ -38,6 +39,7 @@ def command(
 
     Example: hetev preprocess mimic-iii-demo
     """
+    gc.disable()  # Collecting while Beam is imported takes 0.4 s and frees nothing.
     from beam_jobs.files import open_lake
     from beam_jobs.pipeline import preprocess
     from beam_jobs.plan import Request
@@ -46,6 +48,9 @@ def command(
     from beam_jobs.settings import Settings
     from cli.lake_tables import show_built
     from tfrecords_spec.splits import parse_shares
+
+    gc.freeze()
+    gc.enable()
 
     settings = Settings(
         lab_delay_hours=lab_delay,

@@ -1,0 +1,25 @@
+from collections import Counter
+
+import pytest
+
+from tfrecords_spec.errors import DataError
+from tfrecords_spec.splits import SPLITS, parse_shares, split_of
+
+
+@pytest.mark.parametrize("text", ["70/10/20", "80/20/0"])
+def test_shares_are_met(text):
+    shares = parse_shares(text)
+    counts = Counter(split_of(subject, shares) for subject in range(0, 20_000_000, 1000))
+    assert [counts[split] / 200 for split in SPLITS] == pytest.approx(shares, abs=1)
+    assert bool(counts["held_out"]) == bool(shares[2])
+
+
+def test_a_patients_split_never_changes():
+    # The SHA-256 sums of "1", "4", "6" and "2" begin 6b86, 4b22, e7f6 and d473.
+    assert [split_of(subject, (40, 45, 15)) for subject in (1, 4, 6, 2)] == ["tuning", "train", "held_out", "tuning"]
+
+
+@pytest.mark.parametrize("text", ["70/30", "70/10/10", "100/0/0", "110/10/-20", "a/b/c", "nan/1/1"])
+def test_bad_shares(text):
+    with pytest.raises(DataError, match="70/10/20"):
+        parse_shares(text)
