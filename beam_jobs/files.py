@@ -18,6 +18,10 @@ from tfrecords_spec.manifest import StoredFile
 _AS_IS = {"compression_type": "uncompressed"}  # Beam's own gunzip takes a truncated file for a whole one.
 
 
+def absolute(path: str) -> str:
+    return path.rstrip("/") if is_url(path) else os.path.abspath(path)  # noqa: PTH100  (links stay as they are)
+
+
 def is_url(path: str) -> bool:
     return "://" in path
 
@@ -61,7 +65,7 @@ def visible_files(path: str) -> dict[str, int]:
 
 def beside(path: str, name: str) -> str:
     """A sibling of a file or folder."""
-    return f"{path.rstrip('/').rpartition('/')[0]}/{name}" if is_url(path) else str(Path(path).resolve().parent / name)
+    return f"{path.rstrip('/').rpartition('/')[0]}/{name}" if is_url(path) else str(Path(path).with_name(name))
 
 
 def write_file(path: str, chunks: Iterable[Any], *, durable: bool = True) -> None:

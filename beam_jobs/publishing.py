@@ -36,8 +36,7 @@ class Draft:
 
     @classmethod
     def new(cls, lake: str, section: str) -> "Draft":
-        lake = lake.rstrip("/") if files.is_url(lake) else str(Path(lake).absolute())
-        return cls(lake, f"{section}-{uuid.uuid4().hex[:12]}")
+        return cls(files.absolute(lake), f"{section}-{uuid.uuid4().hex[:12]}")
 
     @property
     def scratch(self) -> str:
@@ -62,8 +61,9 @@ def publishing_section(lake: str, section: str) -> Iterator[Draft]:
     """`section` is a field of Manifest. The draft replaces it once the block has succeeded."""
     draft = Draft.new(lake, section)
     lake, local = draft.lake, not files.is_url(lake)
-    with only_writer(Path(lake)) if local else nullcontext():
-        _claim(lake)
+    is_new = local and not Path(lake).exists()
+    _claim(lake)
+    with only_writer(Path(lake, MANIFEST)) if local else nullcontext():
         try:
             _sweep(lake, section)
             if local:
@@ -76,7 +76,7 @@ def publishing_section(lake: str, section: str) -> Iterator[Draft]:
             files.write_file(f"{lake}/{MANIFEST}", [msgspec.json.format(msgspec.json.encode(manifest))])
         finally:
             _sweep(lake, section)
-            if local and {path.name for path in Path(lake).iterdir()} <= {MARKER, ".gitignore"}:
+            if is_new and _entries(lake) <= {MARKER, ".gitignore", f".{MANIFEST}.lock"}:
                 files.remove(lake)
 
 

@@ -80,7 +80,7 @@ def _unknown(flags: Sequence[str]) -> list[str]:
 
 @contextmanager
 def _plain_errors() -> Iterator[None]:
-    """Beam logs an error's traceback, and adds the name of the step to its message."""
+    """Beam logs an error's traceback, adds the name of the step to its message, and makes an error of Ctrl-C."""
     logger = logging.getLogger("apache_beam")
     level = logger.level
     logger.setLevel(logging.CRITICAL)
@@ -88,5 +88,9 @@ def _plain_errors() -> Iterator[None]:
         yield
     except (DataError, TextError) as error:
         raise type(error)(re.sub(r" \[while running .*", "", str(error))) from None
+    except RuntimeError as error:
+        if isinstance(error.__context__, KeyboardInterrupt):
+            raise KeyboardInterrupt from None
+        raise
     finally:
         logger.setLevel(level)

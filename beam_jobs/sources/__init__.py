@@ -1,8 +1,6 @@
 """The layouts of raw records. A new one is a module with a Source, and its entry in SOURCES."""
 
-from pathlib import Path
-
-from beam_jobs.files import is_url, visible_files
+from beam_jobs.files import absolute, visible_files
 from beam_jobs.settings import Settings
 from beam_jobs.sources.base import Source
 from beam_jobs.sources.event_table import EventTable
@@ -15,7 +13,7 @@ SOURCES: tuple[type[Source], ...] = (Mimic, Meds, PhysioNet2012, EventTable)
 
 
 def open_source(path: str, settings: Settings) -> Source:
-    path = path.rstrip("/") if is_url(path) else str(Path(path).absolute())
+    path = absolute(path)
     if not (files := visible_files(path)):
         raise DataError(f"{path} does not exist, or holds no files.")
     for source in SOURCES:

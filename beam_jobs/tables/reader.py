@@ -18,7 +18,7 @@ from isal.igzip_lib import IsalError
 
 from beam_jobs.files import open_file, visible_files
 from beam_jobs.tables import delimited
-from beam_jobs.tables.columns import NUMBER, TEXT, TIME, VERBATIM, Column, Columns, locate
+from beam_jobs.tables.columns import BOOLEAN, ID, NUMBER, TEXT, TIME, VERBATIM, Column, Columns, locate
 from beam_jobs.tables.spellings import Spellings
 from beam_jobs.threads import ordered_map
 from tfrecords_spec.errors import DataError
@@ -33,6 +33,12 @@ MAX_UNREADABLE_PERCENT = 1.0
 LISTED_PER_FILE = 100
 EXTENSION = re.compile(r"\.((csv|tsv|txt)(\.gz)?|parquet)$", re.I)
 _PARQUET_ROWS = 1 << 17
+_CASTABLE = {
+    ID.type: [pa.types.is_signed_integer],
+    NUMBER.type: [pa.types.is_integer, pa.types.is_floating],
+    TIME.type: [pa.types.is_timestamp, pa.types.is_date],
+    BOOLEAN.type: [pa.types.is_boolean],
+}
 
 
 def is_table(path: str) -> bool:
@@ -197,8 +203,7 @@ def _convert(name: str, cells: pa.Array, column: Column, spellings: Spellings) -
         cells = cells.cast(pa.string())
         return pc.if_else(pc.equal(cells, ""), pa.scalar(None, pa.string()), cells), None
     misspelled = None
-    is_time = column.type == TIME.type and (pa.types.is_timestamp(cells.type) or pa.types.is_date(cells.type))
-    if cells.type == column.type or is_time or (column.type == NUMBER.type and pa.types.is_floating(cells.type)):
+    if any(is_kind(cells.type) for is_kind in _CASTABLE[column.type]):
         values = cells.cast(column.type, safe=False)
     else:
         values, misspelled = spellings.convert(name, cells.cast(pa.string()), column.type)

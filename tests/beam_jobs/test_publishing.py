@@ -14,6 +14,8 @@ from beam_jobs.publishing import publishing_section
 from tests.beam_jobs.hospital import build, ward, write_mimic
 from tfrecords_spec.errors import DataError
 
+DOT_FILES = (".gitignore", ".hetev-lake", ".manifest.json.lock")
+
 
 @pytest.fixture(scope="module")
 def built(tmp_path_factory):
@@ -33,15 +35,13 @@ def files_of(folder):
 
 def test_a_lake_is_private_and_holds_only_what_its_manifest_names(built):
     lake = built / "lake"
-    assert sorted(path.name for path in files_of(lake)) == [
-        ".gitignore",
-        ".hetev-lake",
+    assert sorted(path.name for path in files_of(lake) if path.name not in DOT_FILES) == [
         "codes.parquet",
         "manifest.json",
         "samples-00000.parquet",
         "timelines-00000.tfrecord",
     ]
-    assert not [path for path in [lake, *lake.rglob("*")] if path.stat().st_mode & 0o077 and path.name != ".gitignore"]
+    assert not [path for path in [lake, *lake.rglob("*")] if path.stat().st_mode & 0o077 and path.name not in DOT_FILES]
 
 
 def remove_table(source):
@@ -76,13 +76,20 @@ def test_bad_input_leaves_the_lake_untouched(place, damage, message):
     assert not (place / "new").exists()
 
 
-def test_a_full_disk_leaves_the_lake_untouched(place, monkeypatch):
-    def full(_):
-        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+@pytest.mark.parametrize(
+    ("fault", "seen", "message"),
+    [
+        (OSError(errno.ENOSPC, "No space left"), DataError, "Could not write .*No space left"),
+        (KeyboardInterrupt, KeyboardInterrupt, None),
+    ],
+)
+def test_a_full_disk_or_ctrl_c_leaves_the_lake_untouched(place, monkeypatch, fault, seen, message):
+    def fail(_):
+        raise fault
 
     before = files_of(place / "lake")
-    monkeypatch.setattr(os, "fsync", full)
-    with pytest.raises(DataError, match=r"Could not write .*No space left"):
+    monkeypatch.setattr(os, "fsync", fail)
+    with pytest.raises(seen, match=message):
         build(place / "source", place / "lake")
     assert files_of(place / "lake") == before
 
@@ -116,7 +123,7 @@ def test_killed_at_any_point(place, monkeypatch, name):
             assert name == "first"
             seen.append(False)
         publish(folder, "events")
-        assert len(files_of(folder)) == 4  # the marker, .gitignore, the manifest and the one new file
+        assert sorted(path.name for path in files_of(folder) if path.name not in DOT_FILES) == ["file", "manifest.json"]
     assert len(seen) > 20
     assert seen == sorted(seen)
     assert not seen[0]
