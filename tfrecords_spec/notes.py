@@ -1,0 +1,44 @@
+"""A note as one record of the lake. Offsets count characters of `text`, and ends are exclusive."""
+
+from collections.abc import Iterator
+from datetime import datetime
+from typing import Any
+
+from tfrecords_spec.errors import DataError
+from tfrecords_spec.example import STRINGS, RecordSchema
+from tfrecords_spec.lake import Lake
+
+NOTE = RecordSchema(
+    {
+        "doc_id": STRINGS,
+        "text": STRINGS,  # as it was in the source
+        "subject_id": STRINGS,  # this, hadm_id and time are empty lists where unknown
+        "hadm_id": STRINGS,
+        "addendum": "uint8",
+        "time": "int64",  # microseconds since 1970
+        "tokens": STRINGS,
+        "token_start": "int32",
+        "token_end": "int32",
+        "sentence_first_token": "int32",
+        "section_name": STRINGS,
+        "section_start": "int32",  # each runs to the next, and the last to the end of the text
+    }
+)
+
+
+def note_records(lake: Lake, *features: str) -> Iterator[dict[str, Any]]:
+    """Those features of each note."""
+    notes = getattr(lake.manifest, "notes", None)
+    if notes is None:
+        raise DataError(f"The lake at {lake.path} holds no notes. Add them with `hetev preprocess NOTES`.")
+    schema = RecordSchema({name: NOTE.features[name] for name in features})
+    for shard in notes.shards:
+        yield from map(schema.decode, lake.records(shard))
+
+
+def stored_notes(lake: Lake) -> Iterator[tuple[str, str, str | None, str | None, bool, datetime | None]]:
+    """Each note's doc_id, text, subject_id, hadm_id, whether it is an addendum, and its time."""
+    for note in note_records(lake, "doc_id", "text", "subject_id", "hadm_id", "addendum", "time"):
+        subject, admission = (next(iter(note[name]), None) for name in ("subject_id", "hadm_id"))
+        time = next(iter(note["time"].astype("datetime64[us]").tolist()), None)
+        yield note["doc_id"][0], note["text"][0], subject, admission, bool(note["addendum"][0]), time
