@@ -80,6 +80,16 @@ class Events(Struct):
     empty_tasks: dict[str, str] = {}  # why the source gave no samples for them
 
 
+class Notes(Struct):
+    settings: dict[str, Any]
+    fingerprint: str
+    shards: list[StoredFile]
+    counts: dict[str, int]  # notes, addenda, sentences and tokens
+    dropped: dict[str, int]  # by cause
+    unreadable: list[tuple[str, str]]  # the first few: id and cause
+
+
 class Manifest(Struct):
     format_version: int
     events: Events | None = None
+    notes: Notes | None = None

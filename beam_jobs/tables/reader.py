@@ -4,8 +4,9 @@ import io
 import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
+from itertools import chain, islice
 from pathlib import PurePath
 from typing import BinaryIO, TypeVar
 
@@ -27,7 +28,8 @@ from tfrecords_spec.text_values import clean_text
 
 Result = TypeVar("Result")
 Cells = tuple[dict[str, pa.Array], dict[int, str | None]]
-Pieces = Iterator[Callable[[Spellings], Cells]]
+Parser = Callable[[Spellings], Cells]
+Pieces = Iterator[Parser]
 
 MAX_UNREADABLE_PERCENT = 1.0
 LISTED_PER_FILE = 100
@@ -108,14 +110,17 @@ class TableReader:
         read = bad = 0
         listed: list[UnreadableRow] = []
 
-        def work(cells: Callable[[Spellings], Cells]) -> tuple[Result, int, int, list[tuple[int, str]], int]:
+        def work(spellings: Spellings, cells: Parser) -> tuple[Result, int, int, list[tuple[int, str]], int]:
             found, skipped = cells(spellings)
             batch, faults = self._typed(found, skipped, spellings)
             length = len(next(iter(found.values()))) + len(skipped)
             return function(batch), len(batch), len(faults), sorted(faults.items())[:LISTED_PER_FILE], length
 
         with self._opened(path, joined) as (row, pieces):
-            for result, good, faulty, faults, length in ordered_map(work, pieces):
+            # The first piece teaches the others the file's spellings, so they wait for it and do not race.
+            first = (work(spellings, piece) for piece in islice(pieces, 1))
+            others = ordered_map(lambda piece: work(replace(spellings), piece), pieces)
+            for result, good, faulty, faults, length in chain(first, others):
                 read, bad = read + good + faulty, bad + faulty
                 listed += [
                     UnreadableRow(*origin(row + at), cause) for at, cause in faults[: LISTED_PER_FILE - len(listed)]

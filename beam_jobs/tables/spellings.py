@@ -26,7 +26,7 @@ _MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct",
 _DATE_AND_CLOCK = re.compile(
     r"(\w+)[-/. ]+(\w+)[-/., ]+(\d+)(?:[ T,]+(\d\d?):(\d\d)(?::(\d\d)(?:[.,](\d+))?)? ?([ap]m)?)?", re.I | re.A
 )
-_DAY_OR_MONTH_FIRST = re.compile(r"(\d\d?)[-/](\d\d?)[-/]\d{4}\b")
+_DAY_OR_MONTH_FIRST = re.compile(r"(\d\d?)[-/ ](\d\d?)[-/ ]\d{4}\b")
 _GROUPED = {
     ".": re.compile(r"[-+]?([1-9]\d{0,2}([, ']\d{3})+|\d*)(\.\d*)?([eE][-+]?\d+)?"),
     ",": re.compile(r"[-+]?([1-9]\d{0,2}([. ']\d{3})+|\d*)(,\d*)?([eE][-+]?\d+)?"),

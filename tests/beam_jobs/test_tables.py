@@ -113,6 +113,11 @@ def test_parquet_types(tmp_path):
     assert second[-2:] == (False, None)
 
 
+def test_spellings_carry_from_the_start_of_a_file_to_its_end(tmp_path):
+    content = "subject_id;time;value\n" + "1;31/01/2024;0,5\n" * 9000 + "1;01/02/2024;1.250"
+    assert read(tmp_path / "t.csv", content)[-1] == (1, datetime(2024, 2, 1), 1250, None)
+
+
 @pytest.fixture(scope="module")
 def tiny_blocks():
     with pytest.MonkeyPatch.context() as patch:
