@@ -1,0 +1,41 @@
+"""The classes of words and patterns that the rules know, with a user's additions."""
+
+import re
+import tomllib
+from collections.abc import Iterable
+from importlib.resources import files
+
+from clinical_text.ami.patterns import Compiler, Pattern
+from clinical_text.errors import TextError
+
+SYMPTOM, ECG, LAB, DIAGNOSIS, CATH = TYPES = ("Symptom", "ECG", "Lab", "Diagnosis", "Cath")
+
+
+class Lexicon(dict[str, Pattern]):
+    """Each class's pattern. `terms` are pairs of a class and a phrase or pattern to add to it."""
+
+    def __init__(self, terms: Iterable[tuple[str, str]] = ()) -> None:
+        definitions: dict[str, str] = {}
+        for file in sorted(files(__package__).joinpath("words").iterdir(), key=str):
+            definitions |= tomllib.loads(file.read_text("utf-8"))
+        names = {plain_name(name): name for name in definitions}
+        additions: dict[str, list[str]] = {}
+        for name, term in terms:
+            if plain_name(name) not in names:
+                raise TextError(
+                    f"The term {term!r} has the type {name!r}. Use one of {', '.join(TYPES)}, "
+                    "or a class that docs/extract.md lists, such as chest_pain or troponin."
+                )
+            additions.setdefault(names[plain_name(name)], []).append(term)
+        compiler = Compiler(definitions, additions)
+        super().__init__((name, compiler.compile(name)) for name in definitions)
+        self.alphabet = compiler.alphabet
+        for name in additions:
+            try:
+                self[name].regex  # noqa: B018
+            except re.error as error:
+                raise TextError(f"A pattern added to {name} cannot be used: {error.msg}.") from None
+
+
+def plain_name(name: str) -> str:
+    return re.sub(r"[\W_]+", "", name).lower()

@@ -1,0 +1,187 @@
+"""Patterns over words, compiled to regular expressions over text that has one character for each token.
+
+Letter case, hyphens and line breaks vanish in that spelling, so no pattern has to allow for them.
+"""
+
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import count
+
+from clinical_text.errors import TextError
+from clinical_text.tokens import MASK, TOKEN
+
+# Marks, numbers and words each have a range of characters, whose first stands for all that no pattern names.
+MARK, NUMBER, YEAR, MASKED, WORD = "\u0100", "\u0400", "\u0401", "\u0800", "\u0801"
+_ANY_NUMBER, _ANY_WORD = f"[{NUMBER}-\u07ff]", f"[^{MARK}-\u03ff]"
+_DASHES = "-‐‑‒–—−"
+_MASK = re.compile(MASK)
+_SYNTAX = re.compile(r"""\(\?<?[=!]|[()|?*+^$#]|\{\d+(?:,\d+)?\}|<\w+>|_(?!\w)|'[^']+'|"[^"]+"|[^\s()|?*+{]+|\{""")
+_OPTIONAL_LETTERS = re.compile(r"\[(\w+)\]")
+_LARGEST_CACHE = 200_000
+
+
+def _words(literal: str) -> list[str]:
+    return [word for word in TOKEN.findall(literal.lower()) if word not in _DASHES]
+
+
+class Alphabet(dict[str, str]):
+    """From a token to its character. A dash has none."""
+
+    def __init__(self) -> None:
+        self.named: dict[str, str] = {}
+        self._unused = {kind: count(ord(kind) + 2) for kind in (MARK, NUMBER, WORD)}
+
+    def name(self, word: str) -> str:
+        if word not in self.named:
+            self.named[word] = chr(next(self._unused[_kind(word)]))
+        return self.named[word]
+
+    def __missing__(self, token: str) -> str:
+        if len(self) > _LARGEST_CACHE:
+            self.clear()
+        if token in _DASHES:
+            code = ""
+        elif _MASK.fullmatch(token):
+            code = MASKED
+        elif len(token) == 4 and token.isdecimal() and "1940" <= token < "2210":
+            code = YEAR
+        else:
+            code = self.named.get(token.lower()) or _kind(token)
+        self[token] = code
+        return code
+
+
+def _kind(token: str) -> str:
+    return NUMBER if token[0].isdecimal() else WORD if token[0].isalpha() else MARK
+
+
+@dataclass
+class Pattern:
+    source: str
+    width: int = 1  # the most tokens that it matches
+    needs: frozenset[str] | None = None  # every match holds one of these
+    singles: frozenset[str] = frozenset()  # the one-word alternatives
+    only_singles: bool = False
+
+    @cached_property
+    def regex(self) -> re.Pattern[str]:
+        return re.compile(self.source)
+
+
+def _one_of(codes: Iterable[str]) -> Pattern:
+    codes = frozenset(codes)
+    return Pattern(f"[{''.join(sorted(codes))}]", 1, codes, codes, only_singles=True)
+
+
+def _either(options: list[Pattern], in_order: bool = False) -> Pattern:
+    """The widest is tried first, so that the order in a file does not matter."""
+    if len(options) == 1:
+        return options[0]
+    singles = frozenset().union(*(option.singles for option in options))
+    if all(option.only_singles for option in options):
+        return _one_of(singles)
+    if not in_order:
+        plain = [code for option in options if option.only_singles for code in option.singles]
+        options = sorted((option for option in options if not option.only_singles), key=lambda option: -option.width)
+        options += [_one_of(plain)] if plain else []
+    needs = [option.needs for option in options if option.needs]
+    return Pattern(
+        f"(?:{'|'.join(option.source for option in options)})",
+        max(option.width for option in options),
+        frozenset().union(*needs) if len(needs) == len(options) else None,
+        singles,
+    )
+
+
+class Compiler:
+    """Compiles named patterns that refer to each other. `additions` are tried before a class's own alternatives."""
+
+    def __init__(self, definitions: Mapping[str, str], additions: Mapping[str, list[str]]) -> None:
+        self.definitions, self.additions = definitions, additions
+        self.alphabet = Alphabet()
+        self.patterns = {"year": _one_of(YEAR), "mask": _one_of(MASKED)}
+        self._commonness = {YEAR: 1.0, MASKED: 1.0}
+        self._open: list[str] = []
+
+    def compile(self, name: str) -> Pattern:
+        if name not in self.patterns:
+            if name not in self.definitions:
+                raise TextError(f"The lexicon has no class {name}.")
+            if name in self._open:
+                raise TextError(f"The lexicon's class {name} contains itself.")
+            self._open.append(name)
+            added = sorted(map(self._added, self.additions.get(name, [])), key=lambda pattern: -pattern.width)
+            own = self._parse(self.definitions[name])
+            self.patterns[name] = _either([_either(added), own], in_order=True) if added else own
+            self._open.pop()
+        return self.patterns[name]
+
+    def _added(self, term: str) -> Pattern:
+        pattern = self._parse(term) if re.search(r"<\w+>", term) else self._phrase(term)
+        if not pattern.needs:
+            raise TextError(f"The lexicon's term {term!r} has no word that a match must hold.")
+        return pattern
+
+    def _parse(self, text: str) -> Pattern:
+        pending = [")", *reversed(_SYNTAX.findall(text))]
+        try:
+            pattern = _either(self._options(pending))
+        except IndexError:
+            raise TextError(f"The lexicon's pattern {text!r} leaves a bracket open.") from None
+        if pending:
+            raise TextError(f"The lexicon's pattern {text!r} closes a bracket too many.")
+        return pattern
+
+    def _options(self, pending: list[str], behind: bool = False) -> list[Pattern]:
+        """Reads up to the closing bracket."""
+        options: list[list[Pattern]] = [[]]
+        while (symbol := pending.pop()) != ")":
+            if symbol == "|":
+                options.append([])
+            elif options[-1] and re.fullmatch(r"[?*+]|\{\d.*\}", symbol):
+                options[-1].append(_repeated(options[-1].pop(), symbol))
+            else:
+                atom = self._atom(symbol, pending)
+                options[-1].append(_one_of(atom.singles) if behind and atom.singles else atom)
+        return [self._sequence(parts) for parts in options]
+
+    def _atom(self, symbol: str, pending: list[str]) -> Pattern:
+        if symbol == "(":
+            return _either(self._options(pending))
+        if symbol.startswith("(?"):
+            # Python looks behind by a fixed width, so each alternative looks by itself, at one-word terms.
+            looks = [f"{symbol}{option.source})" for option in self._options(pending, behind="<" in symbol)]
+            return Pattern(f"(?:{('' if '!' in symbol else '|').join(looks)})", 0)
+        if symbol in ("^", "$", "#", "_"):
+            return Pattern({"#": _ANY_NUMBER, "_": _ANY_WORD}.get(symbol, symbol), int(symbol in "#_"))
+        if re.fullmatch(r"<\w+>", symbol):
+            return self.compile(symbol[1:-1])
+        if symbol[0] in "'\"":
+            return self._phrase(symbol[1:-1])
+        spellings = {_OPTIONAL_LETTERS.sub(kept, symbol) for kept in ("", r"\1")}
+        return _either([self._phrase(spelling) for spelling in sorted(spellings)])
+
+    def _phrase(self, literal: str) -> Pattern:
+        words = _words(literal)
+        codes = list(map(self.alphabet.name, words))
+        self._commonness.update((code, len(word) ** -3.0) for code, word in zip(codes, words, strict=True))
+        return self._sequence([_one_of(code) for code in codes])
+
+    def _sequence(self, parts: list[Pattern]) -> Pattern:
+        if len(parts) == 1:
+            return parts[0]
+        # Any part's words would do as a test for skipping a sentence. Long words are rare, and so skip the most.
+        needs = [part.needs for part in parts if part.needs]
+        rarest = min(needs, key=lambda codes: sum(map(self._commonness.__getitem__, codes)), default=None)
+        return Pattern("".join(part.source for part in parts), sum(part.width for part in parts), rarest)
+
+
+def _repeated(pattern: Pattern, symbol: str) -> Pattern:
+    bounds = {"?": "0,1", "*": "0,4", "+": "1,4"}.get(symbol) or symbol[1:-1]  # bounded, to keep the search linear
+    least, most = int(bounds.split(",")[0]), int(bounds.split(",")[-1])
+    if not least <= most <= 50:
+        raise TextError(f"A pattern of the lexicon repeats {symbol} times. Give the least, then the most, up to 50.")
+    source = pattern.source if pattern.only_singles else f"(?:{pattern.source})"
+    return Pattern(f"{source}{{{least},{most}}}", pattern.width * most, pattern.needs if least else None)

@@ -1,0 +1,44 @@
+"""Reading one note: spans, their assertions and values, and the evidence for each criterion."""
+
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from clinical_text.ami import icd
+from clinical_text.ami.assertion import assert_mentions
+from clinical_text.ami.biomarkers import Limits, judge_results
+from clinical_text.ami.evidence import Evidence, NoteEvidence
+from clinical_text.ami.lexicon import Lexicon
+from clinical_text.ami.mentions import find_mentions, place_spans
+from clinical_text.ami.passage import Mention, read_sentences
+from clinical_text.documents import Span
+
+
+class Reading(NamedTuple):
+    mentions: list[Mention]
+    evidence: list[Evidence]
+
+    @property
+    def spans(self) -> list[Span]:
+        return [Span(mention.start, mention.end, mention.type, mention.assertion) for mention in self.mentions]
+
+
+class Rules:
+    """`terms` extend the lexicon, and `limits` change the upper limits of normal.
+
+    >>> Rules().read("She denies chest pain.").spans
+    [Span(start=11, end=21, type='Symptom', assertion='Absent')]
+    """
+
+    def __init__(self, terms: Iterable[tuple[str, str]] = (), limits: Iterable[str] = ()) -> None:
+        self.lexicon, self.limits = Lexicon(terms), Limits(limits)
+
+    def read(self, text: str, spans: Sequence[Span] | None = None) -> Reading:
+        """`spans`, as from a trained tagger, take the place of the lexicon's."""
+        sentences = read_sentences(self.lexicon, text)
+        mentions = find_mentions(sentences) if spans is None else list(place_spans(sentences, spans))
+        mentions = icd.add_codes(text, sentences, mentions)
+        assert_mentions(sentences, mentions)
+        for mention in mentions:
+            icd.overrule(mention)
+        judge_results(sentences, mentions, self.limits)
+        return Reading(mentions, NoteEvidence(sentences, mentions).gather())
