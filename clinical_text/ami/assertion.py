@@ -64,7 +64,9 @@ class Scope:
 
     def verdict(self, mention: Mention) -> Verdict:
         symptom, section = mention.type == SYMPTOM, self.sentence.section
-        if self.before("family_before", mention, "history_end", longest=14) or self.next_to("family_after", mention):
+        if self.before(
+            "family_before", mention, "history_end", longest=14 if mention.type == DIAGNOSIS else 6
+        ) or self.next_to("family_after", mention):
             return FAMILY, "family_before"
         if self.before("conditional_before", mention, "condition_end", longest=10):
             return POSSIBLE, "conditional_before"

@@ -14,8 +14,8 @@ ANALYTES = ("troponin_t", "troponin_i", "troponin", "ck_mb", "ck", "myoglobin", 
 SPECIFIC = {"troponin_t", "troponin_i", "troponin", "ck_mb", "cardiac_markers"}
 """Those that count towards the criterion."""
 
-_UNITS = {"ng_per_ml": "ng/mL", "ng_per_l": "ng/L", "ng_per_dl": "ng/dL", "u_per_l": "U/L"}
-_SCALES = {"ng/mL": ("ng/mL", 1), "ng/L": ("ng/mL", 1e-3), "ng/dL": ("ng/mL", 1e-2), "U/L": ("U/L", 1)}
+_UNITS = {"ng_per_ml": "ng/mL", "ng_per_l": "ng/L", "u_per_l": "U/L"}
+_SCALES = {"ng/mL": ("ng/mL", 1), "ng/L": ("ng/mL", 1e-3), "U/L": ("U/L", 1)}
 _BARE = "bare"
 _CHANGE = 1.2  # The Universal Definition's working test of a rise or fall is a change of over 20%.
 
@@ -98,6 +98,9 @@ class _Report:
         self.end = tail.end() if tail else self.name_end
         if following and not sentence.match("bracketed_analyte", following.first - 1):
             self.end = min(self.end, following.first)
+        # In "troponin 0.01 and elevated D-dimer", the last words that could be about troponin are not.
+        if sentence.match("word", self.end) and (other := sentence.search("next_finding", mention.last, self.end)):
+            self.end = other.start()
         self.limit: float | None = None
         self.starred = False
         self.references = sentence.all("reference", self.name_end, self.end)
@@ -112,7 +115,7 @@ class _Report:
         self.references = [found for found in self.references if values and found.start() >= values[0].end()]
         results = [self._measurement(value) for value in values]
         unit = next((result.unit for result in results if result.unit), None)
-        if not unit and self.references and (trailing := sentence.search("lab_unit", self.name_end, self.end)):
+        if not unit and values and (trailing := sentence.search("lab_unit", self.name_end, self.end)):
             unit = self._unit(trailing)
         if not unit and results and results[0].value >= 1 and self._is_sensitive_troponin():
             unit = "ng/L"
@@ -221,6 +224,8 @@ class _Report:
         before = sentence.all("shared_result_before", mention.first - 14, mention.first)
         if before and not sentence.search("lab_clause_end", before[-1].end(), mention.first):
             gap = sentence.tokens.words[before[-1].end() : mention.first]
+            if ")" in gap:  # the word was in another test's brackets
+                return None
             if len(gap) <= 3 or (not mention.results and gap[-1].lower() in ("and", "or", ",", "(", "including")):
                 return sentence.search("result_word", *before[-1].span())
         return None

@@ -41,13 +41,15 @@ def _fits(name: str, match: Match, sentences: Sequence[Sentence], index: int) ->
     if name == "doubtful_ECG":
         return _test_reported(sentences, index, first, reach=2) == "about_ecg"
     if name == CATH:
-        return _test_reported(sentences, index, first, reach=1) != "about_ct"
+        return _test_reported(sentences, index, first, reach=2) != "about_ct"
     if name == "doubtful_Cath":
         if sentence.search("other_vessel", first - 3, last) or sentence.match("of_other_vessel", last):
             return False
         if sentence.search("coronary_context"):
-            return _test_reported(sentences, index, first, reach=1) != "about_ct"
-        return not sentence.search("other_vessel") and _test_reported(sentences, index, first, reach=6) == "about_cath"
+            return _test_reported(sentences, index, first, reach=2) != "about_ct"
+        test = _test_reported(sentences, index, first, reach=6)
+        after_vessel = any(near.search("coronary_context") for near in sentences[max(index - 3, 0) : index])
+        return not sentence.search("other_vessel") and (test == "about_cath" or (after_vessel and not test))
     if name == "doubtful_Diagnosis":
         nearby = sentences[max(index - 2, 0) : index + 2]
         return any(near.search("about_heart") for near in nearby) and not any(

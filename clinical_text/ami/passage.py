@@ -12,7 +12,7 @@ from clinical_text.sections import find_sections
 from clinical_text.sentences import find_sentences
 from clinical_text.tokens import TOKEN, Tokens, tokenize
 
-PRESENT, ABSENT, PAST, POSSIBLE, FAMILY = "Present", "Absent", "Past", "Possible", "Family"
+PRESENT, ABSENT, PAST, POSSIBLE, FAMILY = ASSERTIONS = ("Present", "Absent", "Past", "Possible", "Family")
 
 _LONGEST_SENTENCE = 1500  # characters. Work within a sentence is quadratic, so this keeps a note's linear.
 _SECTIONS = ("family_section", "final_section", "advice_section", "past_section")
@@ -106,7 +106,11 @@ def read_sentences(lexicon: Lexicon, text: str) -> list[Sentence]:
 
 def _back_to_present(sentence: Sentence) -> bool:
     """Running text often takes up the present illness under no heading of its own."""
-    return bool(sentence.search("back_to_present")) and not sentence.search("dated")
+    if not sentence.search("back_to_present"):
+        return False
+    if sentence.section == "family_section":
+        return not sentence.search("family_before")
+    return not sentence.search("dated")
 
 
 def _pieces(text: str, start: int, end: int) -> Iterator[tuple[int, int]]:

@@ -1,0 +1,34 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+
+def command(
+    notes: Annotated[str, typer.Argument(help="A folder of .txt files, a CSV or JSON Lines file, MIMIC, or a lake.")],
+    out: Annotated[Path, typer.Option(metavar="DIR", help="The folder to write.")],
+    model: Annotated[
+        Path | None, typer.Option(metavar="RUN", help="Find the spans with this trained tagger, not the lexicon.")
+    ] = None,
+    lexicon: Annotated[
+        list[str] | None, typer.Option(metavar="FILE", help="A CSV file of further terms, with columns term and type.")
+    ] = None,
+    limit: Annotated[
+        list[str] | None, typer.Option(metavar="TEST=VALUE", help="An upper limit of normal: 'troponin T=14 ng/L'.")
+    ] = None,
+    labs: Annotated[
+        str | None,
+        typer.Option(metavar="SOURCE", help="MIMIC or its lake, for troponin and CK-MB.", show_default="NOTES"),
+    ] = None,
+    overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace an earlier, unedited result.")] = False,
+) -> None:
+    """Find evidence of acute myocardial infarction in notes, and list the cases for review.
+
+    Example: hetev extract summaries --out ami
+    """
+    from cli.extraction import Options, extract
+
+    summary = extract(notes, out, Options(model, tuple(lexicon or ()), tuple(limit or ()), labs), overwrite=overwrite)
+    for line in summary.warnings(out):
+        typer.secho(line, fg="yellow", err=True)
+    typer.echo("\n".join(summary.lines(out)))

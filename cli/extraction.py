@@ -1,0 +1,196 @@
+"""`hetev extract`: from a source of notes to a folder of entities, cases, brat files and the review page."""
+
+import multiprocessing
+import os
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ProcessPoolExecutor
+from contextlib import closing
+from dataclasses import dataclass, field
+from itertools import chain, islice
+from pathlib import Path
+
+import msgspec
+
+from beam_jobs.biomarkers import Biomarkers
+from beam_jobs.notes import Skipped, read_notes
+from beam_jobs.tables import TEXT, TableReader
+from beam_jobs.threads import THREADS, ordered_map
+from cli.extraction_cases import CaseStore
+from cli.extraction_workers import Batch, ReadBatch, Reader, cached_rules, start_worker
+from cli.progress import progress_bars
+from clinical_text.ami.cases import INSUFFICIENT, MET, NOT_MET
+from clinical_text.ami.evidence import YES
+from clinical_text.ami.lexicon import TYPES
+from clinical_text.ami.passage import ASSERTIONS
+from clinical_text.documents import Note, Span
+from reporting.review import COLUMNS, ListedCase, ReviewPage
+from reporting.spreadsheet import write_rows
+from tfrecords_spec.errors import DataError
+from tfrecords_spec.folders import publishing
+
+RECORD = "extract.json"
+_BATCH_CHARACTERS = 250_000
+_BATCHES_WITHOUT_WORKERS = 8  # are read in about the time that workers take to start
+_NAMED_IN_MESSAGE = 10
+
+
+@dataclass(frozen=True)
+class Options:
+    model: Path | None = None
+    lexicons: tuple[str, ...] = ()
+    limits: tuple[str, ...] = ()
+    labs: str | None = None
+
+
+@dataclass
+class Summary:
+    notes: int = 0
+    entities: int = 0
+    cases: Counter[str] = field(default_factory=Counter)
+    left_out: Counter[str] = field(default_factory=Counter)  # by a rule, such as for being no discharge summary
+    unreadable: int = 0
+    first_unreadable: list[str] = field(default_factory=list)
+
+    def warnings(self, out: Path) -> list[str]:
+        more = self.unreadable - len(self.first_unreadable)
+        rest = [f"Skipped {more:,} more: {out / 'skipped.csv'} names them all."] if more else []
+        return [f"Skipped {note}." for note in self.first_unreadable] + rest
+
+    def lines(self, out: Path) -> list[str]:
+        cases = self.cases
+        return [
+            *(f"Left out {count:,} notes: {cause}." for cause, count in self.left_out.items()),
+            f"Notes read: {self.notes:,}. Spans: {self.entities:,}. Cases: {cases['all']:,}"
+            + (f", {cases['with labs']:,} with results from the lab table." if cases["with labs"] else "."),
+            f"Acute MI diagnosed: {cases['ami']:,}. Worcester criteria: "
+            + ", ".join(f"{cases[verdict]:,} {verdict}" for verdict in (MET, NOT_MET, INSUFFICIENT))
+            + ".",
+            f"Wrote {out}. Open {out / 'review.html'} to check the cases.",
+        ]
+
+
+def extract(source: str, out: Path, options: Options | None = None, *, overwrite: bool = False) -> Summary:
+    options, summary = options or Options(), Summary()
+    terms = tuple(term for path in options.lexicons for term in read_terms(path))
+    rules = cached_rules(terms, options.limits)
+    if overwrite:
+        _refuse_if_edited(out)
+    tag = _tagger(options.model)
+    labs = Biomarkers.read(options.labs or source)
+    if options.labs and not labs:
+        raise DataError(f"{options.labs} has no LABEVENTS table, and is no lake with events.")
+    with publishing(out, RECORD, overwrite=overwrite) as draft:
+        with closing(CaseStore(draft / "notes.sqlite")) as store, closing(ReviewPage(draft)) as page:
+            reader = Reader(terms, options.limits, _brat_folder(draft))
+            batches = ((notes, tag(notes)) for notes in _batched(_notes(source, draft, summary)))
+            _write_entities(_read(reader, batches), draft, store, page, summary)
+            if not summary.notes:
+                raise DataError(" ".join([f"{source} holds no note that can be read.", *summary.warnings(out)[:3]]))
+            _write_cases(store.cases(labs, rules.limits), draft, page, summary)
+            page.write(options.model and options.model.name, summary.unreadable)
+        record = {"source": source, "model": options.model and str(options.model), "labs": options.labs}
+        record_text = msgspec.json.encode(record | {"terms": terms, "limits": rules.limits.table, "counts": summary})
+        (draft / RECORD).write_bytes(msgspec.json.format(record_text))
+    return summary
+
+
+def read_terms(path: str) -> list[tuple[str, str]]:
+    reader = TableReader({"term": TEXT, "type": TEXT}, max_unreadable_percent=100)
+    rows = [row for batch in reader.batches(path) for row in batch.to_pylist()]
+    if reader.unreadable:
+        fault = reader.unreadable[0]
+        raise DataError(f"{path}, row {fault.row}: {fault.cause}. Each row has a term and its type.")
+    return [(row["type"], row["term"]) for row in rows]
+
+
+def _refuse_if_edited(out: Path) -> None:
+    """Corrected brat files and exported decisions are a person's work, which nothing could bring back."""
+    if not (out / RECORD).is_file():
+        return
+    written = (out / RECORD).stat().st_ctime_ns
+    for folder, _, names in os.walk(out):
+        for file in (Path(folder, name) for name in names if not name.startswith(".")):
+            if file.lstat().st_ctime_ns > written:
+                raise DataError(
+                    f"{file} was added or changed after {out} was written, so the folder is left alone. "
+                    "Choose another --out, or delete the folder yourself."
+                )
+
+
+def _tagger(run: Path | None) -> Callable[[list[Note]], list[list[Span]] | None]:
+    if run is None:
+        return lambda notes: None
+    from cli.text_taggers import load_tagger
+
+    tagger = load_tagger(run)
+    return lambda notes: tagger.tag([note.text for note in notes])
+
+
+def _brat_folder(draft: Path) -> Path:
+    (folder := draft / "brat").mkdir()
+    attribute = f"Assertion\tArg:<ENTITY>, Value:{'|'.join(ASSERTIONS)}"
+    lines = ["[entities]", *TYPES, "[relations]", "[events]", "[attributes]", attribute, ""]
+    (folder / "annotation.conf").write_text("\n".join(lines))
+    return folder
+
+
+def _notes(source: str, draft: Path, summary: Summary) -> Iterator[Note]:
+    with (draft / "skipped.csv").open("w", encoding="utf-8", newline="") as file:
+        write_rows(file, [("doc_id", "cause")])
+
+        def report(skipped: Skipped) -> None:
+            if not skipped.fault:
+                summary.left_out[skipped.cause] += 1
+                return
+            write_rows(file, [(skipped.doc_id, skipped.cause)])
+            summary.unreadable += 1
+            if summary.unreadable <= _NAMED_IN_MESSAGE:
+                summary.first_unreadable.append(f"{skipped.doc_id}: {skipped.cause}")
+
+        yield from read_notes(source, report)
+
+
+def _batched(notes: Iterable[Note]) -> Iterator[list[Note]]:
+    batch, size = [], 0
+    for note in notes:
+        batch.append(note)
+        if (size := size + len(note.text)) >= _BATCH_CHARACTERS:
+            yield batch
+            batch, size = [], 0
+    if batch:
+        yield batch
+
+
+def _read(reader: Reader, batches: Iterator[Batch]) -> Iterator[ReadBatch]:
+    first = list(islice(batches, _BATCHES_WITHOUT_WORKERS + 1))
+    if len(first) <= _BATCHES_WITHOUT_WORKERS or THREADS == 1:
+        yield from map(reader, chain(first, batches))
+        return
+    # Not forked: Arrow's and TensorFlow's threads are running by now.
+    with ProcessPoolExecutor(THREADS, multiprocessing.get_context("spawn"), start_worker) as pool:
+        yield from ordered_map(lambda batch: pool.submit(reader, batch).result(), chain(first, batches), 2 * THREADS)
+
+
+def _write_entities(
+    batches: Iterator[ReadBatch], draft: Path, store: CaseStore, page: ReviewPage, summary: Summary
+) -> None:
+    with (draft / "entities.jsonl").open("wb") as file, progress_bars() as progress:
+        bar = progress.add_task("Reading notes", total=None)
+        for read in batches:
+            file.write(read.entities)
+            store.add(page.add_notes(read.shown), read)
+            summary.notes += len(read.notes)
+            summary.entities += read.entities.count(b"\n")
+            progress.advance(bar, len(read.notes))
+
+
+def _write_cases(cases: Iterable[tuple[ListedCase, bool]], draft: Path, page: ReviewPage, summary: Summary) -> None:
+    with (draft / "cases.csv").open("w", encoding="utf-8", newline="") as file:
+        write_rows(file, [COLUMNS])
+        for case, has_labs in cases:
+            write_rows(file, [case.row()])
+            page.add_case(case)
+            summary.cases.update(
+                ["all", case.cells["whas"]] + ["ami"] * (case.cells["ami"] == YES) + ["with labs"] * has_labs
+            )

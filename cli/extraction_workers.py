@@ -1,0 +1,79 @@
+"""Reading batches of notes, in this process or in others. It imports little, so that workers start quickly."""
+
+import multiprocessing
+import os
+import signal
+import threading
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import msgspec
+
+from clinical_text.ami.cases import NoteFindings
+from clinical_text.ami.passage import Mention
+from clinical_text.ami.rules import Rules
+from clinical_text.brat import write_brat
+from clinical_text.documents import Document, Note, Span, text_digest
+
+Batch = tuple[Sequence[Note], Sequence[Sequence[Span]] | None]
+"""Notes, and a tagger's spans in each."""
+
+cached_rules = cache(Rules)
+
+
+class ReadBatch(NamedTuple):
+    entities: bytes  # lines of entities.jsonl
+    shown: bytes  # the notes and their spans as JSON, for the review page
+    notes: list[tuple[Note, str, bytes]]  # without its text, the text's digest, and its findings
+
+
+@dataclass(frozen=True)
+class Reader:
+    terms: tuple[tuple[str, str], ...]
+    limits: tuple[str, ...]
+    brat: Path
+
+    def __call__(self, batch: Batch) -> ReadBatch:
+        rules, (notes, tagged) = cached_rules(self.terms, self.limits), batch
+        entities, shown, read = [], [], []
+        for number, note in enumerate(notes):
+            reading = rules.read(note.text, None if tagged is None else tagged[number])
+            spans = reading.spans
+            write_brat(self.brat, Document(note.doc_id, note.text, spans))
+            entities += [_entity(note, mention) for mention in reading.mentions]
+            shown.append((note.text, spans))
+            findings = msgspec.msgpack.encode(NoteFindings.of(note.doc_id, note.text, reading))
+            read.append((note._replace(text=""), text_digest(note.text), findings))
+        return ReadBatch(msgspec.json.Encoder().encode_lines(entities), msgspec.json.encode(shown), read)
+
+
+def _entity(note: Note, mention: Mention) -> dict[str, Any]:
+    entity = {
+        "doc_id": note.doc_id,
+        "start": mention.start,
+        "end": mention.end,
+        "type": mention.type,
+        "text": note.text[mention.start : mention.end],
+        "assertion": mention.assertion,
+    }
+    details: dict[str, Any] = {"code": mention.code, "analyte": mention.analyte}
+    if mention.results:
+        details |= mention.results[0]._asdict()
+    if len(mention.results) > 1:
+        details["values"] = [result.value for result in mention.results]
+    return entity | {name: value for name, value in details.items() if value is not None}
+
+
+def start_worker() -> None:
+    """A worker leaves Ctrl-C to its parent, and never outlives it."""
+
+    def follow_parent() -> None:
+        if parent := multiprocessing.parent_process():
+            parent.join()
+            os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=follow_parent, daemon=True).start()
