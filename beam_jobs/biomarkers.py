@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from beam_jobs.files import open_lake, visible_files
-from beam_jobs.sources.mimic import _files_by_table
+from beam_jobs.sources.mimic import files_by_table
 from beam_jobs.tables import ID, NUMBER, TEXT, TIME, TableReader
 from clinical_text.ami.cases import LabResult
 from tfrecords_spec.lake import Lake
@@ -67,7 +67,7 @@ class Biomarkers:
                 return None
             results, stays = _from_lake(lake)
         else:
-            tables = _files_by_table(files)
+            tables = files_by_table(files)
             if "labevents" not in tables:
                 return None
             results = pa.Table.from_batches(_lab_rows(list(tables["labevents"])), _RESULTS)

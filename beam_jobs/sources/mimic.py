@@ -114,7 +114,7 @@ class Mimic(Source):
 
     @classmethod
     def recognise(cls, path: str, files: Files, settings: Settings) -> Self | None:
-        found = _files_by_table(files)
+        found = files_by_table(files)
         if len(found) < 2:
             return None
         layout = max(_RULES, key=lambda version: len(found.keys() & _RULES[version].keys()))
@@ -156,7 +156,7 @@ class Mimic(Source):
         return [item for path in self.files[dictionary] for batch in reader.batches(path) for item in batch.to_pylist()]
 
 
-def _files_by_table(files: Files) -> dict[str, Files]:
+def files_by_table(files: Files) -> dict[str, Files]:
     """A table is NAME.csv, or shards such as NAME-000000000001.csv.gz or NAME/000000000001.parquet."""
     found: dict[str, dict[str, int]] = defaultdict(dict)
     places: dict[str, dict[object, str]] = defaultdict(dict)
