@@ -133,11 +133,10 @@ def _from_lake(lake: Lake) -> tuple[pa.Table, pa.Table]:
             times = timeline.time[np.isin(timeline.code, admissions)].tolist()
             admitted += [(subject, None, time, None) for time in times]
             for at in np.flatnonzero(np.isin(timeline.code, list(items))):
-                text, flag = (None if code == NO_CATEGORY else strings[code] for code in timeline.category[:, at])
+                words = [strings[code] for code in timeline.category[:, at] if code != NO_CATEGORY]
+                flagged, text = "abnormal" in words, next(iter(words), None)
                 value = None if np.isnan(timeline.value[0, at]) else float(str(timeline.value[0, at]))  # from float32
-                found.append(
-                    (subject, None, items[timeline.code[at]], int(timeline.time[at]), value, text, flag == "abnormal")
-                )
+                found.append((subject, None, items[timeline.code[at]], int(timeline.time[at]), value, text, flagged))
         for rows, tables, schema in ((found, results, _RESULTS), (admitted, stays, _STAYS)):
             tables += [pa.table(list(map(list, zip(*rows, strict=True))), schema=schema)] if rows else []
     return pa.concat_tables(results), pa.concat_tables(stays)

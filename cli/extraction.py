@@ -88,7 +88,7 @@ def extract(source: str, out: Path, options: Options | None = None, *, overwrite
             if not summary.notes:
                 raise DataError(" ".join([f"{source} holds no note that can be read.", *summary.warnings(out)[:3]]))
             _write_cases(store.cases(labs, rules.limits), draft, page, summary)
-            page.write(options.model and options.model.name, summary.unreadable)
+            page.write(options.model.name if options.model else None, summary.unreadable)
         record = {"source": source, "model": options.model and str(options.model), "labs": options.labs}
         record_text = msgspec.json.encode(record | {"terms": terms, "limits": rules.limits.table, "counts": summary})
         (draft / RECORD).write_bytes(msgspec.json.format(record_text))

@@ -84,7 +84,7 @@ class Scope:
             return _SECTIONS[section], section
         if cue := self.past_cue(mention):
             return PAST, cue
-        if section == "advice_section" and (symptom or self.cues("conditional_before")):
+        if section == "advice_section" and symptom and not self.between("turn", 0, mention.first):
             return POSSIBLE, "conditional_before"
         if doubt:
             return POSSIBLE, "possible_before"

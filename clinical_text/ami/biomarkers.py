@@ -7,7 +7,7 @@ from importlib.resources import files
 from itertools import groupby
 
 from clinical_text.ami.lexicon import LAB, plain_name
-from clinical_text.ami.passage import ABSENT, POSSIBLE, PRESENT, Match, Measurement, Mention, Sentence
+from clinical_text.ami.passage import ABSENT, POSSIBLE, PRESENT, Match, Measurement, Mention, Sentence, number
 from clinical_text.errors import TextError
 
 ANALYTES = ("troponin_t", "troponin_i", "troponin", "ck_mb", "ck", "myoglobin", "cardiac_markers")
@@ -159,10 +159,10 @@ class _Report:
 
     def _measurement(self, found: Match) -> Measurement:
         sentence, span = self.sentence, found.span()
-        number = sentence.tokens.words[sentence.all("number", *span)[-1].start()]
+        value = number(sentence.tokens.words[sentence.all("number", *span)[-1].start()])
         comparison = "<" if sentence.search("below", *span) else ">" if sentence.search("comparison", *span) else None
         unit = sentence.search("lab_unit", *span)
-        return Measurement(min(float(number.replace(",", "")), 1e12), unit and self._unit(unit), comparison)
+        return Measurement(value, unit and self._unit(unit), comparison)
 
     def _unit(self, found: Match) -> str:
         known = (unit for name, unit in _UNITS.items() if self.sentence.match(name, found.start()))

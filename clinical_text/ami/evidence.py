@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from clinical_text.ami.biomarkers import SPECIFIC
 from clinical_text.ami.lexicon import CATH, DIAGNOSIS, ECG, LAB, SYMPTOM
-from clinical_text.ami.passage import ABSENT, PAST, POSSIBLE, PRESENT, Match, Mention, Sentence
+from clinical_text.ami.passage import ABSENT, PAST, POSSIBLE, PRESENT, Match, Mention, Sentence, number
 
 YES, NO, UNKNOWN = "yes", "no", "unknown"
 PAIN, BIOMARKER, ECG_CRITERION, PROLONGED, PERIOPERATIVE, AMI = CRITERIA = (
@@ -84,7 +84,7 @@ class NoteEvidence:
             if index not in named and not subject:
                 continue
             first = named[index].first if index in named else subject.start() if subject else 0
-            unrelieved = sentence.all("unrelieved", first) + sentence.all("prolonged", first - 4, first + 8)
+            unrelieved = sentence.all("unrelieved", first - 3) + sentence.all("prolonged", first - 4, first + 8)
             yield from (self._quote(PROLONGED, YES, index, found) for found in unrelieved)
             for found in sentence.all("duration", first - 9):
                 if (lasting := _is_prolonged(sentence, found)) is not None:
@@ -116,7 +116,7 @@ class NoteEvidence:
     def _st_elevation_in_name(self) -> Iterator[Evidence]:
         """A STEMI that is diagnosed, or read from an ECG, states ST elevation."""
         for mention in self._of(DIAGNOSIS, PRESENT, POSSIBLE):
-            from_ecg = mention.cue != "conditional_before" and self.sentences[mention.sentence].search("ecg")
+            from_ecg = mention.cue != "conditional_before" and self.sentences[mention.sentence].search("ecg_name")
             if (mention.assertion == PRESENT or from_ecg) and self._holds(mention, "shows_st_elevation"):
                 yield _cite(ECG_CRITERION, YES, mention)
 
@@ -129,6 +129,8 @@ class NoteEvidence:
                     mention.assertion, mention.cue = PAST, "unsupported"  # a bare "MI" among a patient's problems
         made = self._of(DIAGNOSIS, PRESENT)
         suspected = [mention for mention in self._of(DIAGNOSIS, POSSIBLE) if mention.cue != "conditional_before"]
+        if not made and lesions and (syndromes := self._st_elevation_syndromes()):
+            return syndromes
         if not made and not suspected:
             return [
                 _cite(AMI, NO if self._is_ruled_out(each) else UNKNOWN, each) for each in self._of(DIAGNOSIS, ABSENT)
@@ -147,6 +149,17 @@ class NoteEvidence:
         if lesions and (treated or BIOMARKER in met):
             return [_cite(AMI, YES, mention) for mention in (*suspected, lesions[0])]
         return [_cite(AMI, UNKNOWN, mention) for mention in suspected]
+
+    def _st_elevation_syndromes(self) -> list[Evidence]:
+        return [
+            self._quote(AMI, YES, index, found)
+            for index, sentence in enumerate(self.sentences)
+            for found in sentence.all("st_elevation_acs")
+            if sentence.section in (None, "final_section")
+            and not any(
+                sentence.search(name) for name in ("dated", "history_before", "possible_before", "absent_before")
+            )
+        ]
 
     def _is_final(self, mention: Mention) -> bool:
         return bool(mention.code) or self.sentences[mention.sentence].section == "final_section"
@@ -205,6 +218,6 @@ def _cite(criterion: str, verdict: str, mention: Mention) -> Evidence:
 def _is_prolonged(sentence: Sentence, duration: Match) -> bool | None:
     """None where the time is that over which pain came and went."""
     word = sentence.tokens.words[sentence.all("count", *duration.span())[-1].start()].lower()
-    amount = float(word.replace(",", "")) if word[0].isdecimal() else _SPELLED.get(word, 5)
+    amount = number(word) if word[0].isdecimal() else _SPELLED.get(word, 5)
     lasting = amount * (60 if sentence.search("hours", *duration.span()) else 1) >= PROLONGED_MINUTES
     return None if lasting and sentence.search("intermittent") and not sentence.search("lasting") else lasting

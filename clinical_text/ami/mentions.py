@@ -2,6 +2,7 @@
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
+from functools import cache
 
 from clinical_text.ami.lexicon import CATH, DIAGNOSIS, ECG, LAB, SYMPTOM
 from clinical_text.ami.passage import Match, Mention, Sentence
@@ -9,16 +10,21 @@ from clinical_text.documents import Span
 
 # Of two that overlap, the earlier here is kept: "ST elevation" within the name of a diagnosis is no ECG finding.
 _CLASSES = (LAB, DIAGNOSIS, ECG, CATH, SYMPTOM, "doubtful_ECG", "doubtful_Cath", "doubtful_Diagnosis")
+_AMBIGUOUS = ("mi", "cp")
 _TESTS = ("about_ecg", "about_cath", "about_ct", "about_other_test")
 
 
 def find_mentions(sentences: Sequence[Sentence]) -> list[Mention]:
     mentions = []
+    means_other = cache(lambda name: any(sentence.search(f"other_{name}") for sentence in sentences))
     for index, sentence in enumerate(sentences):
         if not (found := [(name, match) for name in _CLASSES for match in sentence.all(name)]):
             continue
         taken = {at for match in sentence.all("ignore") for at in range(*match.span())}
         for name, match in found:
+            bare = name in (DIAGNOSIS, SYMPTOM) and len(match[0]) == 1 and sentence.tokens.words[match.start()].lower()
+            if bare in _AMBIGUOUS and means_other(bare):
+                continue
             if taken.isdisjoint(range(*match.span())) and _fits(name, match, sentences, index):
                 taken.update(range(*match.span()))
                 kind = name.removeprefix("doubtful_")

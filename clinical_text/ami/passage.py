@@ -16,11 +16,13 @@ PRESENT, ABSENT, PAST, POSSIBLE, FAMILY = ASSERTIONS = ("Present", "Absent", "Pa
 
 _LONGEST_SENTENCE = 1500  # characters. Work within a sentence is quadratic, so this keeps a note's linear.
 _SECTIONS = ("family_section", "final_section", "advice_section", "past_section")
-# Each replacement is as long as what it replaces: an arrow, a decimal comma, and a number that starts with its point.
+LEADING_POINT = "０"  # a digit, so that .35 is one token
+# Each keeps its length: two uses of a dash that mean something, a decimal comma, and a number with a leading point.
 _RESPELLINGS = (
     (re.compile("->"), " →"),
+    (re.compile(r"\(-\)"), "(⊖)"),
     (re.compile(r",(?<=\d,)(?:(?=\d\d?(?![\d.,]\d|\d))|(?<=\b0,)(?=\d))"), "."),
-    (re.compile(r" \.(?<![\d.] \.)(?=\d)"), "0."),
+    (re.compile(r"\.(?<=[\s<>=(:-]\.)(?=\d)"), LEADING_POINT),
 )
 
 Match = re.Match[str]
@@ -64,6 +66,12 @@ class Sentence:
         return list(pattern.regex.finditer(self.codes, max(first, 0), end))
 
 
+def number(token: str) -> float:
+    if token.startswith(LEADING_POINT) and token.isdecimal():
+        token = f"0.{token[1:]}"
+    return min(float(token.replace(",", "")), 1e12)  # JSON has no infinity
+
+
 class Measurement(NamedTuple):
     value: float
     unit: str | None
@@ -94,8 +102,10 @@ def read_sentences(lexicon: Lexicon, text: str) -> list[Sentence]:
     sections.reverse()
     for start, end in bounds:
         while sections and sections[-1].start <= start:
-            heading = Sentence(lexicon, sections.pop().name, 0)
-            kind = next((name for name in _SECTIONS if heading.search(name)), None)
+            section = sections.pop()
+            heading = Sentence(lexicon, section.name, 0)
+            if not (heading.match("subheading", 0) and text.startswith(("\n", "\r", " \n"), section.body)):
+                kind = next((name for name in _SECTIONS if heading.search(name)), None)
         for first, last in _pieces(text, start, end):
             sentence = Sentence(lexicon, text[first:last], first, kind)
             if kind in ("family_section", "past_section") and _back_to_present(sentence):

@@ -1,0 +1,126 @@
+import csv
+import json
+import stat
+
+import pytest
+from typer.testing import CliRunner
+
+from cli import extraction
+from cli.app import app
+from clinical_text.brat import read_brat
+from tfrecords_spec.errors import DataError
+
+NOTES = {
+    "stemi": "Crushing chest\r\npain for 2 hours 😀. ST elevation. Troponin I 5.2 ng/mL, then 9. Anterior STEMI.",
+    "=clear": "No chest pain. Troponin negative. He feels an elephant on his chest.",
+    "knee": "Knee replacement.",
+}
+
+
+def run(*arguments):
+    return CliRunner().invoke(app, ["extract", *map(str, arguments)], catch_exceptions=False)
+
+
+def read_cases(out):
+    with (out / "cases.csv").open(newline="", encoding="utf-8") as file:
+        return {row["doc_id"]: row for row in csv.DictReader(file)}
+
+
+def read_entities(out):
+    return [json.loads(line) for line in (out / "entities.jsonl").read_bytes().splitlines()]
+
+
+@pytest.fixture
+def notes(tmp_path):
+    (folder := tmp_path / "notes").mkdir()
+    for name, text in NOTES.items():
+        (folder / f"{name}.txt").write_bytes(text.encode())
+    return folder
+
+
+def test_a_folder_gives_entities_cases_and_brat_files(notes, tmp_path):
+    (notes / "blank.txt").write_text(" \n")
+    (notes / "binary.txt").write_bytes(b"\xff\xfe\x00secret")
+    result = run(notes, "--out", out := tmp_path / "out")
+    assert "Skipped blank: empty." in result.stderr
+    assert "Skipped binary: not UTF-8 text." in result.stderr
+    assert "blank,empty" in (out / "skipped.csv").read_text()
+    assert stat.S_IMODE(out.stat().st_mode) == 0o700
+
+    entities, cases = read_entities(out), read_cases(out)
+    assert all(NOTES[each["doc_id"]][each["start"] : each["end"]] == each["text"] for each in entities)
+    (lab,) = (each for each in entities if "value" in each)
+    assert (lab["analyte"], lab["value"], lab["unit"], lab["values"]) == ("troponin_i", 5.2, "ng/mL", [5.2, 9])
+    verdicts = {name: (case["whas"], case["ami"]) for name, case in cases.items()}
+    assert verdicts == {"stemi": ("met", "yes"), "'=clear": ("not met", "no"), "knee": ("insufficient", "no")}
+    assert cases["stemi"]["evidence"].startswith('pain=yes [stemi:9-20] "chest pain"; ')
+    assert [(document.doc_id, *span) for document in read_brat(out / "brat") for span in document.spans] == [
+        (each["doc_id"], each["start"], each["end"], each["type"], each["assertion"]) for each in entities
+    ]
+
+
+def test_an_admissions_notes_make_one_case_in_this_process_or_in_workers(tmp_path, monkeypatch):
+    rows = [("a2", 1, 10, "AD", "Troponin 4."), ("b", 1, 11, "DS", "Fall."), ("c", 1, "", "DS", "NSTEMI.")]
+    rows += [("d", 1, "", "DS", "Fall."), ("a1", 1, 10, "DS", "ST depression.")]
+    with (source := tmp_path / "discharge.csv").open("w", newline="") as file:
+        csv.writer(file).writerows([("note_id", "subject_id", "hadm_id", "note_type", "text"), *rows])
+    run(source, "--out", tmp_path / "one")
+    cases = [(name, case["hadm_id"], case["whas"]) for name, case in read_cases(tmp_path / "one").items()]
+    assert cases == [("a1", "10", "met"), *((*ids, "insufficient") for ids in [("b", "11"), ("c", ""), ("d", "")])]
+
+    for name, value in {"_BATCH_CHARACTERS": 1, "_BATCHES_WITHOUT_WORKERS": 1, "THREADS": 2}.items():
+        monkeypatch.setattr(extraction, name, value)
+    run(source, "--out", tmp_path / "many")
+    for name in ("cases.csv", "entities.jsonl", "brat/a2.ann"):
+        assert (tmp_path / "many" / name).read_bytes() == (tmp_path / "one" / name).read_bytes()
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "term,type\nelephant on his chest,chest_pain\n",
+        "\ufeffOur terms;\r\n\r\nType;Term\r\nChest Pain ; ELEPHANT on his  chest\r\n;\r\n",
+    ],
+)
+def test_a_lexicon_and_a_limit_change_the_verdicts(notes, tmp_path, content):
+    (tmp_path / "terms.csv").write_bytes(content.encode())
+    run(notes, "--out", tmp_path / "out", "--lexicon", tmp_path / "terms.csv", "--limit", "troponin=10 ng/mL")
+    cases = read_cases(tmp_path / "out")
+    assert (cases["'=clear"]["pain"], cases["stemi"]["biomarker"]) == ("yes", "no")
+
+
+def test_no_row_of_a_lexicon_is_dropped(notes, tmp_path):
+    (tmp_path / "terms.csv").write_text("term,type\n" + "ache,Symptom\n" * 200 + "agony,\n")
+    with pytest.raises(DataError, match="row 202: type is empty"):
+        run(notes, "--out", tmp_path / "out", "--lexicon", tmp_path / "terms.csv")
+
+
+def test_overwrite_spares_corrections(notes, tmp_path):
+    run(notes, "--out", out := tmp_path / "out")
+    with pytest.raises(DataError, match="--overwrite"):
+        run(notes, "--out", out)
+    run(notes, "--out", out, "--overwrite")
+    corrected, written = out / "brat" / "knee.ann", (out / extraction.RECORD).stat().st_ctime_ns
+    while corrected.write_text("T1\tSymptom 0 4\tKnee\n") and corrected.stat().st_ctime_ns <= written:
+        pass  # until the file system's clock has ticked
+    with pytest.raises(DataError, match=r"knee\.ann was added or changed"):
+        run(notes, "--out", out, "--overwrite")
+    assert "Knee" in corrected.read_text()
+
+
+def test_nothing_is_published_without_a_readable_note(tmp_path):
+    (tmp_path / "only.txt").write_text("")
+    with pytest.raises(DataError, match=r"no note that can be read.*only: empty"):
+        run(tmp_path / "only.txt", "--out", tmp_path / "out")
+    assert not (tmp_path / "out").exists()
+
+
+def test_a_tagger_trained_on_corrected_files_replaces_the_lexicon(notes, tmp_path):
+    (corrected := tmp_path / "corrected").mkdir()
+    for number in range(4):
+        (corrected / f"{number}.txt").write_text(f"Knee pain on day {number}.")
+        (corrected / f"{number}.ann").write_text("T1\tSymptom 0 4\tKnee\n")
+    train = ["train", "dictionary", "--annotations", str(corrected), "--out", str(tmp_path / "run")]
+    assert CliRunner().invoke(app, train, catch_exceptions=False).exit_code == 0
+    run(notes, "--out", tmp_path / "out", "--model", tmp_path / "run")
+    assert [(each["text"], each["assertion"]) for each in read_entities(tmp_path / "out")] == [("Knee", "Present")]

@@ -1,0 +1,78 @@
+import csv
+import json
+
+import pytest
+
+from cli.extraction import extract
+from reporting import review
+from tests.browser import browser, open_page  # noqa: F401
+
+HOSTILE = "😀 </script><img src=x onerror=alert(1)><!-- data --><script> {{ 7*7 }}\u2028"
+HOSTILE += " Chest pain for 2 hours. NSTEMI, troponin 3."
+NOTES = {"n10": HOSTILE, "n9": "No chest pain.", "=cmd|'<b>'": "Fall."}
+
+
+@pytest.fixture
+def out(tmp_path):
+    lines = [json.dumps({"id": name, "text": text}) for name, text in NOTES.items()]
+    (tmp_path / "notes.jsonl").write_text("\n".join(lines))
+    extract(str(tmp_path / "notes.jsonl"), tmp_path / "out")
+    return tmp_path / "out"
+
+
+def column(page, number):
+    return page.locator(f"#rows .row > :nth-child({number})").all_text_contents()
+
+
+def test_notes_stay_text_with_their_evidence_marked(out, open_page):  # noqa: F811
+    page = open_page(out / "review.html")
+    assert page.text_content("#notes p") == HOSTILE
+    assert page.locator("#notes mark.cited").all_text_contents() == [
+        "Chest pain",
+        "for 2 hours",
+        "NSTEMI",
+        "troponin 3",
+    ]
+    page.click("#verdicts >> text=troponin 3")
+    assert page.text_content("mark.current") == "troponin 3"
+
+    page.click("#heading >> text=Note")
+    assert column(page, 1) == ["=cmd|'<b>'", "n9", "n10"]
+    page.select_option("select[data-column=pain]", "no")
+    assert column(page, 1) == ["n9"]
+    page.keyboard.type("/nothing")
+    assert column(page, 1) == []
+
+
+def test_decisions_survive_a_reload_and_are_exported(out, open_page):  # noqa: F811
+    page = open_page(out / "review.html")
+    page.keyboard.type("oawc=1+1, a\n")
+    page.reload()
+    assert column(page, 7) == ["overruled", "accepted", "overruled"]
+    page.keyboard.type("ju")
+    with page.expect_download() as download:
+        page.keyboard.press("e")
+    exported, written = (
+        list(csv.reader(path.read_text("utf-8").splitlines())) for path in (download.value.path(), out / "cases.csv")
+    )
+    assert [row[:-4] for row in exported] == written
+    assert [row[-4:] for row in exported] == [
+        ["review", "reviewed_ami", "reviewed_whas", "comment"],
+        ["overruled", "no", "met", ""],
+        ["open", "", "", ""],
+        ["overruled", "no", "met", "'=1+1, a"],
+    ]
+
+
+def test_a_long_list_draws_the_rows_in_view_and_loads_notes_from_beside_it(tmp_path, open_page, monkeypatch):  # noqa: F811
+    monkeypatch.setattr(review, "EMBEDDED_BYTES", 0)
+    (tmp_path / "notes.jsonl").write_text("".join(json.dumps({"text": f"Né {n}"}) + "\n" for n in range(300)))
+    extract(str(tmp_path / "notes.jsonl"), tmp_path / "out")
+    (tmp_path / "blank.html").write_text("")
+    page = open_page(tmp_path / "blank.html").context.new_page()  # one that may ask for a file
+    page.goto((tmp_path / "out" / "review.html").as_uri())
+    assert page.text_content("#notes p") == "Né 0"
+    assert len(column(page, 1)) < 40
+    page.evaluate("document.getElementById('scroller').scrollTop = 1e6")
+    page.click("#rows >> text=notes-300")
+    assert page.text_content("#notes p") == "Né 299"
