@@ -88,6 +88,8 @@ class Scope:
             return POSSIBLE, "conditional_before"
         if doubt:
             return POSSIBLE, "possible_before"
+        if mention.type == DIAGNOSIS and self.before("general_before", mention, "condition_end", longest=8):
+            return POSSIBLE, "conditional_before"
         if mention.type == DIAGNOSIS and self.before("suggested_before", mention, "clause_end"):
             return POSSIBLE, "suggested_before"
         return PRESENT, None
@@ -123,7 +125,9 @@ class Scope:
 
     def dated(self, mention: Mention) -> bool:
         for date in self.cues("dated"):
-            if self.cues("present_illness") and (mention.type == SYMPTOM or self.between("turn", 0, mention.first)):
+            years_ago = date.start() >= mention.last and self.sentence.search("years", *date.span())
+            arrived = not years_ago and self.between("turn", 0, mention.first)
+            if self.cues("present_illness") and (mention.type == SYMPTOM or arrived):
                 return False
             if mention.type == SYMPTOM and not self.sentence.search("years", *date.span()):
                 continue

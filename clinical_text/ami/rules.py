@@ -6,7 +6,9 @@ from typing import NamedTuple
 from clinical_text.ami import icd
 from clinical_text.ami.assertion import assert_mentions
 from clinical_text.ami.biomarkers import Limits, judge_results
-from clinical_text.ami.evidence import Evidence, NoteEvidence
+from clinical_text.ami.criteria import Criteria
+from clinical_text.ami.diagnosis import Conclusion
+from clinical_text.ami.evidence import Evidence
 from clinical_text.ami.lexicon import Lexicon
 from clinical_text.ami.mentions import find_mentions, place_spans
 from clinical_text.ami.passage import Mention, read_sentences
@@ -41,4 +43,8 @@ class Rules:
         for mention in mentions:
             icd.overrule(mention)
         judge_results(sentences, mentions, self.limits)
-        return Reading(mentions, NoteEvidence(sentences, mentions).gather())
+        criteria = Criteria(sentences, mentions)
+        found = [*criteria.pain(), *criteria.biomarker(), *criteria.ecg()]
+        found += Conclusion(sentences, mentions, found).weigh()
+        found += criteria.st_elevation_in_name()
+        return Reading(mentions, [*found, *criteria.perioperative(found)])
