@@ -2,10 +2,11 @@
 
 import multiprocessing
 import os
+import shutil
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ProcessPoolExecutor
-from contextlib import closing
+from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
 from itertools import chain, islice
 from pathlib import Path
@@ -80,7 +81,7 @@ def extract(source: str, out: Path, options: Options | None = None, *, overwrite
     labs = Biomarkers.read(options.labs or source)
     if options.labs and not labs:
         raise DataError(f"{options.labs} has no LABEVENTS table, and is no lake with events.")
-    with publishing(out, RECORD, overwrite=overwrite) as draft:
+    with publishing(out, RECORD, overwrite=overwrite) as draft, _removed_on_failure(draft):
         with closing(CaseStore(draft / "notes.sqlite")) as store, closing(ReviewPage(draft)) as page:
             reader = Reader(terms, options.limits, _brat_folder(draft))
             batches = ((notes, tag(notes)) for notes in _batched(_notes(source, draft, summary)))
@@ -102,6 +103,16 @@ def read_terms(path: str) -> list[tuple[str, str]]:
         fault = reader.unreadable[0]
         raise DataError(f"{path}, row {fault.row}: {fault.cause}. Each row has a term and its type.")
     return [(row["type"], row["term"]) for row in rows]
+
+
+@contextmanager
+def _removed_on_failure(draft: Path) -> Iterator[None]:
+    """An extraction cannot be resumed, so its draft would only be a hidden copy of the notes."""
+    try:
+        yield
+    except BaseException:
+        shutil.rmtree(draft, ignore_errors=True)
+        raise
 
 
 def _refuse_if_edited(out: Path) -> None:

@@ -4,10 +4,10 @@ Letter case, hyphens and line breaks vanish in that spelling, so no pattern has 
 """
 
 import re
+import sys
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import count
 
 from clinical_text.errors import TextError
 from clinical_text.tokens import MASK, TOKEN
@@ -22,8 +22,12 @@ _OPTIONAL_LETTERS = re.compile(r"\[(\w+)\]")
 _LARGEST_CACHE = 200_000
 
 
+def _folded(text: str) -> str:
+    return text.lower().replace("’", "'")
+
+
 def _words(literal: str) -> list[str]:
-    return [word for word in TOKEN.findall(literal.lower()) if word not in _DASHES]
+    return [word for word in TOKEN.findall(_folded(literal)) if word not in _DASHES]
 
 
 class Alphabet(dict[str, str]):
@@ -31,11 +35,14 @@ class Alphabet(dict[str, str]):
 
     def __init__(self) -> None:
         self.named: dict[str, str] = {}
-        self._unused = {kind: count(ord(kind) + 2) for kind in (MARK, NUMBER, WORD)}
+        ends = {MARK: NUMBER, NUMBER: MASKED, WORD: chr(sys.maxunicode)}
+        self._unused = {kind: iter(range(ord(kind) + 2, ord(end))) for kind, end in ends.items()}
 
     def name(self, word: str) -> str:
         if word not in self.named:
-            self.named[word] = chr(next(self._unused[_kind(word)]))
+            if not (code := next(self._unused[_kind(word)], None)):
+                raise TextError("The lexicon names too many different numbers or marks. In a pattern, # is any number.")
+            self.named[word] = chr(code)
         return self.named[word]
 
     def __missing__(self, token: str) -> str:
@@ -48,7 +55,7 @@ class Alphabet(dict[str, str]):
         elif len(token) == 4 and token.isdecimal() and "1940" <= token < "2210":
             code = YEAR
         else:
-            code = self.named.get(token.lower()) or _kind(token)
+            code = self.named.get(_folded(token)) or _kind(token)
         self[token] = code
         return code
 

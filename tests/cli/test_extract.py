@@ -112,7 +112,7 @@ def test_nothing_is_published_without_a_readable_note(tmp_path):
     (tmp_path / "only.txt").write_text("")
     with pytest.raises(DataError, match=r"no note that can be read.*only: empty"):
         run(tmp_path / "only.txt", "--out", tmp_path / "out")
-    assert not (tmp_path / "out").exists()
+    assert not [path for path in tmp_path.iterdir() if path.is_dir()]
 
 
 def test_a_tagger_trained_on_corrected_files_replaces_the_lexicon(notes, tmp_path):

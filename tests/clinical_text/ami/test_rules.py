@@ -144,8 +144,8 @@ def test_a_note_without_sentences_is_read_to_its_end():
 
 
 def test_terms_extend_types_cues_and_patterns():
-    terms = [("symptom", "Elephant-on-chest (feeling)"), ("Absent Before", "nil"), ("ECG", "<st> sagging")]
-    text, spans = unmark("Nil {elephant on chest (feeling)|Symptom Absent}; {ST-segment sagging|ECG}.")
+    terms = [("symptom", "Elephant’s-on-chest (feeling)"), ("Absent Before", "nil"), ("ECG", "<st> sagging")]
+    text, spans = unmark("Nil {elephant's on chest (feeling)|Symptom Absent}; {ST-segment sagging|ECG}.")
     assert Rules(terms).read(text).spans == spans
     assert RULES.read(text).spans == []
 
