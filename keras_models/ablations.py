@@ -71,7 +71,7 @@ class Runs:
         if variant or out.exists():
             digest = hashlib.sha256(msgspec.json.encode(recipe)).hexdigest()[:8]
             out = self.folder / (VARIANTS if variant else "") / f"{recipe.name}-{digest}"
-        self.workshop.train(recipe, out, resume=True)
+        self.workshop.train(recipe, out, resume=True, insights=recipe.model == "helstm" and not variant)
         self.announce(out)
         return out
 

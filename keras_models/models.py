@@ -26,6 +26,7 @@ MODELS = {
     "shared-lstm": "networks.shared_lstm:SharedLSTM",
     "logistic": "logistic:Logistic",
     "gbt": "trees:BoostedTrees",
+    "ensemble": "ensemble:Ensemble",
 }
 
 

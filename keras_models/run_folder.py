@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import Any, TypeVar
 
+import google_crc32c
 import msgspec
 import numpy as np
 import pyarrow as pa
@@ -58,6 +59,7 @@ class RunRecord(Recipe):
     best_epoch: int | None
     calibration: Calibration
     remarks: list[str]
+    checksums: dict[str, int]  # CRC-32C of each file that prediction reads
     format_version: int = FORMAT_VERSION
     kind: str = "events"
 
@@ -79,6 +81,21 @@ def read_record(folder: Path) -> RunRecord:
     if record.model not in MODELS:
         raise DataError(f"{folder} holds a model that this version of hetev lacks: {record.model!r}.")
     return record
+
+
+def checksums(folder: Path) -> dict[str, int]:
+    """Of the vocabulary and the model's own files."""
+    files = {path.relative_to(folder).as_posix(): path for path in sorted(folder.rglob("*")) if path.is_file()}
+    others = (RECORD, INSIGHTS, HELD_OUT, TUNING, ".gitignore")
+    return {name: google_crc32c.value(path.read_bytes()) for name, path in files.items() if name not in others}
+
+
+def verify(folder: Path, record: RunRecord) -> None:
+    found = checksums(folder)
+    for name, checksum in record.checksums.items():
+        if found.get(name) != checksum:
+            state = "damaged" if name in found else "missing"
+            raise DataError(f"{folder / name} is {state}. Restore it from a copy, or train again.")
 
 
 def read_json(path: Path, shape: type[T]) -> T:

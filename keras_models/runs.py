@@ -9,6 +9,7 @@ from rich.progress import Progress
 from keras_models import run_folder
 from keras_models.calibration import Calibration, fit_calibration
 from keras_models.dataset import Dataset, prepare
+from keras_models.insights import find_insights
 from keras_models.models import Job, model_class
 from keras_models.run_folder import Recipe, RunRecord
 from tfrecords_spec.errors import DataError
@@ -27,9 +28,11 @@ class Workshop:
 
     def data(self, recipe: Recipe) -> Dataset:
         settings = recipe.settings
-        return self._prepare(recipe.task, settings.max_events, settings.min_count)
+        return self._prepare(recipe.task, settings.reach, settings.min_count)
 
-    def train(self, recipe: Recipe, out: Path, *, overwrite: bool = False, resume: bool = False) -> RunRecord:
+    def train(
+        self, recipe: Recipe, out: Path, *, overwrite: bool = False, resume: bool = False, insights: bool = True
+    ) -> RunRecord:
         with publishing(out, run_folder.RECORD, overwrite=overwrite, resume=resume) as draft:
             if (draft / _RECIPE).exists() and run_folder.read_json(draft / _RECIPE, Recipe) != recipe:
                 raise DataError(
@@ -37,12 +40,10 @@ class Workshop:
                     " Repeat its command, or leave out --resume to start again."
                 )
             run_folder.write_json(draft / _RECIPE, recipe)
-            record = self._fill(draft, recipe)
-            for working in [draft / _RECIPE, *draft.rglob("checkpoint*")]:
-                working.unlink()
+            record = self._fill(draft, recipe, insights)
         return record
 
-    def _fill(self, folder: Path, recipe: Recipe) -> RunRecord:
+    def _fill(self, folder: Path, recipe: Recipe, insights: bool) -> RunRecord:
         data = self.data(recipe)
         job = Job(data, recipe.settings, recipe.seed, folder, self.progress)
         model = model_class(recipe.model).learn(job)
@@ -53,6 +54,11 @@ class Workshop:
         held_out = calibration.probabilities(model.log_odds(data.held_out))
         run_folder.write_predictions(folder / run_folder.HELD_OUT, data.held_out, held_out)
         run_folder.write_json(folder / run_folder.VOCABULARY, data.vocabulary)
+        if insights:
+            found = find_insights(model, calibration, data, self.progress)
+            run_folder.write_json(folder / run_folder.INSIGHTS, found)
+        for working in [*folder.rglob("checkpoint*"), folder / _RECIPE]:
+            working.unlink()
 
         remarks = []
         if not len(labels):
@@ -69,6 +75,7 @@ class Workshop:
             best_epoch=job.best_epoch,
             calibration=calibration,
             remarks=remarks,
+            checksums=run_folder.checksums(folder),
         )
         run_folder.write_json(folder / run_folder.RECORD, record)
         return record

@@ -4,7 +4,6 @@ import time
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
-import keras
 import msgspec
 import numpy as np
 import tensorflow as tf
@@ -13,6 +12,7 @@ from keras_models.batches import epoch_batches
 from keras_models.calibration import Calibration
 from keras_models.layers.operands import Tensor, Tensors
 from keras_models.models import Job
+from keras_models.optimizers import optimizers_for
 from keras_models.run_folder import Epoch
 from reporting.metrics import cross_entropy
 from tfrecords_spec.errors import DataError
@@ -21,15 +21,26 @@ if TYPE_CHECKING:
     from keras_models.networks.base import Network
 
 
+_ALONG_THE_WINDOW = {"type", "category", "value", "hours"}
+
+
+def signature_of(batch: dict[str, Any]) -> dict[str, tf.TensorSpec]:
+    """Fits batches like this one, of any size and any length."""
+    free = {name: 2 if name in _ALONG_THE_WINDOW else 1 for name in batch}
+    return {name: tf.TensorSpec([None] * free[name] + [*a.shape[free[name] :]], a.dtype) for name, a in batch.items()}
+
+
 class Trainer:
     def __init__(self, network: "Network", job: Job) -> None:
         self.network, self.job, self.settings = network, job, job.settings
-        self.optimizer = keras.optimizers.Adam(self.settings.learning_rate)
-        self.optimizer.build(network.trainable_variables)
+        summary = network.summary_path.trainable_variables if network.summary_path else []
+        recurrent = [variable for variable in network.trainable_variables if id(variable) not in map(id, summary)]
+        rng = np.random.default_rng(0)
+        self.optimizers = optimizers_for(recurrent, summary, self.settings, len(self._batches(rng)))
         self.best_weights = network.get_weights()
         self.checkpoint = job.folder / "checkpoint.npz"
-        self.signature = (network.signature(), tf.TensorSpec([None], tf.float32))
-        self.step = tf.function(self._step, input_signature=self.signature, autograph=False)
+        self.signature = signature_of(network.training_batch([job.data.train[0]], [0], rng))
+        self.step = tf.function(self._step, autograph=False).get_concrete_function(self.signature)
 
     def run(self) -> None:
         """Leaves the network with the weights of its best epoch."""
@@ -45,18 +56,23 @@ class Trainer:
         self.network.set_weights(self.best_weights)
 
     def _best_epoch(self) -> int:
-        """The last one, where there is no tuning split."""
-        best = min(reversed(self.job.history), key=lambda epoch: epoch.tuning_loss or 0, default=None)
-        return best.epoch if best else 0
+        """The latest whose tuning loss is within the tolerance of the lowest; so the last, with no tuning split."""
+        losses = {epoch.epoch: epoch.tuning_loss or 0 for epoch in self.job.history}
+        good_enough = min(losses.values(), default=0) * (1 + self.settings.tolerance)
+        return max((epoch for epoch, loss in losses.items() if loss <= good_enough), default=0)
+
+    def _batches(self, rng: np.random.Generator) -> list[Any]:
+        lengths = np.minimum(self.job.data.train.rows["count"], self.settings.max_events)
+        return epoch_batches(lengths, self.settings.batch_size, self.settings.epoch_samples, rng)
 
     def _epoch(self, number: int) -> Epoch:
         job, train, started = self.job, self.job.data.train, time.perf_counter()
         rng = np.random.default_rng([job.seed, number])  # of its own, so that a resumed run draws the same
-        batches = epoch_batches(train.rows["count"], self.settings.batch_size, self.settings.epoch_samples, rng)
+        batches = self._batches(rng)
 
-        def examples() -> Iterator[tuple[dict[str, Any], Any]]:
+        def examples() -> Iterator[dict[str, Any]]:
             for positions in batches:
-                yield self.network.batch([train[n] for n in positions]), train.labels[positions].astype(np.float32)
+                yield self.network.training_batch([train[n] for n in positions], train.labels[positions], rng)
 
         latest = job.history[-1].tuning_loss if job.history else None
         description = f"Epoch {number}" + (f" (tuning loss {latest:.4f})" if latest is not None else "")
@@ -66,11 +82,11 @@ class Trainer:
         options.autotune.enabled = (
             False  # an epoch's end would wait for the tuner's thread to wake, up to as long again
         )
-        for window, labels in dataset.with_options(options):
-            loss = float(self.step(window, labels))
+        for batch in dataset.with_options(options):
+            loss = float(self.step(batch))
             if not np.isfinite(loss):
                 raise self._diverged(number)
-            total, events = total + loss * len(labels), events + int(window["length"].numpy().sum())
+            total, events = total + loss * len(batch["label"]), events + int(batch["length"].numpy().sum())
             job.progress.advance(bar)
         seconds = round(time.perf_counter() - started, 3)
         log_odds = self.network.log_odds(job.data.tuning)
@@ -80,12 +96,13 @@ class Trainer:
         tuning_loss = cross_entropy(job.data.tuning.labels, Calibration().probabilities(log_odds))
         return Epoch(number, total / sum(map(len, batches)), tuning_loss, seconds, events)
 
-    def _step(self, window: Tensors, labels: Tensor) -> Tensor:
+    def _step(self, batch: Tensors) -> Tensor:
         with tf.GradientTape() as tape:
-            log_odds = self.network.call(window, training=True)
-            loss = tf.reduce_mean(tf.nn.sigmoid_cross_entropy_with_logits(labels, log_odds))  # equation 16
-        gradients = tape.gradient(loss, self.network.trainable_variables, unconnected_gradients="zero")
-        self.optimizer.apply([tf.convert_to_tensor(gradient) for gradient in gradients])
+            objective, loss = self.network.training_loss(batch)
+        groups = [variables for _, variables in self.optimizers]
+        gradients = tape.gradient(objective, groups, unconnected_gradients="zero")
+        for (optimizer, _), group in zip(self.optimizers, gradients, strict=True):
+            optimizer.apply([tf.convert_to_tensor(gradient) for gradient in group])
         return loss
 
     def _diverged(self, epoch: int) -> DataError:
@@ -97,7 +114,7 @@ class Trainer:
         )
 
     def _variables(self) -> list[Any]:
-        return [*self.network.variables, *self.optimizer.variables]
+        return [*self.network.variables, *(v for optimizer, _ in self.optimizers for v in optimizer.variables)]
 
     def _save(self) -> None:
         history = np.frombuffer(msgspec.json.encode(self.job.history), np.uint8)

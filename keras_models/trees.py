@@ -29,7 +29,7 @@ class BoostedTrees:
         parameters = {
             "objective": "binary",
             "learning_rate": 0.02 if len(train) < 50_000 else 0.1,
-            "num_leaves": 15 if len(train) < 50_000 else 63,
+            "num_leaves": 6 if len(train) < 50_000 else 63,
             "min_data_in_leaf": min(20, max(1, len(train) // 20)),
             "max_bin": 63,
             "feature_fraction": 0.2,

@@ -22,17 +22,19 @@ class Packed(NamedTuple):
     sex: NDArray[np.int64]
 
 
-def pack(samples: Sequence[Sample]) -> Packed:
-    events, prediction_time, age, sex = zip(*samples, strict=True)
+def pack(samples: Sequence[Sample], max_events: int) -> Packed:
+    """Each sample's last events: `max_events` of them, counting age and sex."""
+    histories, prediction_time, age, sex = zip(*samples, strict=True)
+    events = [history[DEMOGRAPHICS - max_events :] for history in histories]
     # As bytes, since NumPy joins structured arrays field by field.
     joined = np.frombuffer(b"".join(part.view(np.uint8) for part in events), EVENT)
     bounds = np.cumsum([0, *map(len, events)])
     return Packed(joined, bounds, np.array(prediction_time), (np.array(age) - 60) / 18, np.array(sex))
 
 
-def window_batch(samples: Packed, max_events: int) -> dict[str, NDArray[Any]]:
-    """Age and sex, then each sample's last events, padded at the end. `hours` count up to 0, the prediction time."""
-    lengths = np.minimum(np.diff(samples.bounds) + DEMOGRAPHICS, max_events).astype(np.int32)
+def window_batch(samples: Packed) -> dict[str, NDArray[Any]]:
+    """Age and sex, then each sample's events, padded at the end. `hours` count up to 0, the prediction time."""
+    lengths = (np.diff(samples.bounds) + DEMOGRAPHICS).astype(np.int32)
     shape = (len(lengths), lengths.max())
     batch = {
         "type": np.zeros(shape, np.int32),

@@ -25,6 +25,13 @@ class Sample(NamedTuple):
     age: float  # NaN where unknown
     sex: int  # position in SEXES
 
+    def keeping(self, kept: NDArray[np.bool_]) -> "Sample":
+        return self._replace(events=select(self.events, kept))
+
+
+def select(events: Events, kept: NDArray[np.bool_]) -> Events:
+    return events.view(f"V{EVENT.itemsize}")[kept].view(EVENT)  # NumPy would copy the fields one by one
+
 
 class Encoder:
     def __init__(self, vocabulary: Vocabulary) -> None:

@@ -1,4 +1,4 @@
-"""Per-type summaries of a sample's events: one row of numbers for each sample."""
+"""Per-type summaries of a sample's events."""
 
 from typing import Any
 
@@ -10,45 +10,62 @@ from tfrecords_spec.batch import Packed
 from tfrecords_spec.encoding import FIRST_CATEGORY, FIRST_TYPE
 from tfrecords_spec.timeline import HOUR
 
-STATISTICS = ("count", "hours since last", "first", "last", "min", "max", "mean")
-_COUNT, _SINCE, _FIRST, _LAST, _MIN, _MAX, _MEAN = range(_WIDTH := len(STATISTICS))
+OF_TIMES = ("count", "recent count", "hours since first", "hours since last")
+"""Each as log(1 + x)."""
+OF_VALUES = ("first", "last", "min", "max", "mean", "recent mean", "spread", "trend")
+"""Of the normal scores in an event's first slot. The trend is the recent mean less the mean."""
+STATISTICS = OF_TIMES + OF_VALUES
+_COUNT, _RECENT_COUNT, _SINCE_FIRST, _SINCE_LAST = range(len(OF_TIMES))
+_FIRST, _LAST, _MIN, _MAX, _MEAN, _RECENT_MEAN, _SPREAD, _TREND = range(len(OF_TIMES), len(STATISTICS))
+RECENT_HOURS = 8.0
+"""In what is called recent, an event's weight falls by a factor of e over this time."""
 
 
-def summary_width(types: int, categories: int) -> int:
-    return 2 + types * len(STATISTICS) + categories
+def summarise(samples: Packed, types: int, categories: int) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
+    """Two arrays, with NaN for what is unknown.
 
-
-def summarise(samples: Packed, types: int, categories: int) -> NDArray[np.float32]:
-    """Age, sex, STATISTICS of the vocabulary's first `types`, and counts of its first `categories`.
-
-    Counts and hours are log(1 + x). Values are those of an event's first slot, and NaN where there was none.
+    `(samples, types, STATISTICS)` for the vocabulary's first `types`; and `(samples, 2 + categories)` with age, sex
+    and log(1 + count) of its first `categories`.
     """
     size = len(samples.age)
-    statistics, counts = np.full((size, types, _WIDTH), np.nan, np.float32), np.zeros((size, categories), np.float32)
-    statistics[..., _COUNT] = 0
+    statistics = np.full((size, types, len(STATISTICS)), np.nan, np.float32)
+    statistics[..., [_COUNT, _RECENT_COUNT]] = 0
+    counts = np.zeros((size, categories), np.float32)
     _gather(samples, statistics, counts)
-    statistics[..., [_COUNT, _SINCE]] = np.log1p(statistics[..., [_COUNT, _SINCE]])
+    statistics[..., : len(OF_TIMES)] = np.log1p(statistics[..., : len(OF_TIMES)])
     sex = np.array([np.nan, 0, 1])[samples.sex]
-    return np.hstack([samples.age[:, None], sex[:, None], statistics.reshape(size, -1), np.log1p(counts)], dtype="f4")
+    return statistics, np.hstack([samples.age[:, None], sex[:, None], np.log1p(counts)], dtype=np.float32)
 
 
 @numba.njit(cache=True, nogil=True)
 def _gather(samples: Any, statistics: Any, category_counts: Any) -> None:
+    types = statistics.shape[1]
     for n in range(len(statistics)):
-        valued = np.zeros(statistics.shape[1])
+        valued, weight, valued_at, squares = np.zeros(types), np.zeros(types), np.zeros(types), np.zeros(types)
         for event in samples.events[samples.bounds[n] : samples.bounds[n + 1]]:
             for category in event["category"]:
                 if 0 <= category - FIRST_CATEGORY < category_counts.shape[1]:
                     category_counts[n, category - FIRST_CATEGORY] += 1
             kind, value = event["type"] - FIRST_TYPE, event["value"][0]
-            if kind >= len(valued):
+            if kind >= types:
                 continue
-            row = statistics[n, kind]
+            row, hours = statistics[n, kind], (samples.prediction_time[n] - event["time"]) / HOUR
+            if not row[_COUNT]:
+                row[_SINCE_FIRST] = hours
             row[_COUNT] += 1
-            row[_SINCE] = (samples.prediction_time[n] - event["time"]) / HOUR
-            if not np.isnan(value):
-                if not valued[kind]:
-                    row[_FIRST:] = value
-                valued[kind] += 1
-                row[_LAST], row[_MIN], row[_MAX] = value, min(row[_MIN], value), max(row[_MAX], value)
-                row[_MEAN] += (value - row[_MEAN]) / valued[kind]
+            row[_RECENT_COUNT] += np.exp(-hours / RECENT_HOURS)
+            row[_SINCE_LAST] = hours
+            if np.isnan(value):
+                continue
+            if not valued[kind]:
+                row[_FIRST:], valued_at[kind] = value, hours
+            valued[kind] += 1
+            weight[kind] = weight[kind] * np.exp((hours - valued_at[kind]) / RECENT_HOURS) + 1
+            valued_at[kind], surprise = hours, value - row[_MEAN]
+            row[_LAST], row[_MIN], row[_MAX] = value, min(row[_MIN], value), max(row[_MAX], value)
+            row[_MEAN] += surprise / valued[kind]
+            row[_RECENT_MEAN] += (value - row[_RECENT_MEAN]) / weight[kind]
+            squares[kind] += surprise * (value - row[_MEAN])
+        for kind in np.flatnonzero(valued):
+            row = statistics[n, kind]
+            row[_SPREAD], row[_TREND] = np.sqrt(squares[kind] / valued[kind]), row[_RECENT_MEAN] - row[_MEAN]

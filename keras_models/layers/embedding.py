@@ -22,18 +22,29 @@ class EventEmbedding(keras.layers.Layer):
     Call arguments:
         events: `type`, of shape `(batch, length)`, and `category` and `value`, which have one more axis for their
             slots. Category 0 and a value of NaN stand for none.
+
+    With `magnitudes`, the size of the first value is one more numeric attribute: both extremes tend to be bad.
     """
 
     def __init__(
-        self, types: int, categories: int, category_slots: int, value_slots: int, dim: int, **kwargs: Any
+        self,
+        types: int,
+        categories: int,
+        category_slots: int,
+        value_slots: int,
+        dim: int,
+        magnitudes: bool = False,
+        **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
         self.types, self.categories, self.dim = types, categories, dim
-        self.category_slots, self.value_slots = category_slots, value_slots
+        self.category_slots, self.value_slots, self.magnitudes = category_slots, value_slots, magnitudes
         normal = keras.initializers.RandomNormal
         self.type_vectors = self.add_weight((types, dim), normal(0, 0.3), name="type_vectors")
         self.category_vectors = self.add_weight((categories - 1, dim), normal(0, 0.1), name="category_vectors")
-        self.value_vectors = self.add_weight((value_slots, types, dim), normal(0, 0.3), name="value_vectors")
+        self.value_vectors = self.add_weight(
+            (value_slots + magnitudes, types, dim), normal(0, 0.3), name="value_vectors"
+        )
         self.built = True
 
     def operands(self, events: Tensors) -> Operands:
@@ -42,8 +53,9 @@ class EventEmbedding(keras.layers.Layer):
         categories = ops.pad(self.category_vectors, [[1, 0], [0, 0]])
         for slot in range(self.category_slots):
             operands[f"category_{slot}"] = Operand(Kind.LOOKUP, categories, events["category"][..., slot])
-        for slot, table in enumerate(ops.unstack(self.value_vectors)):
-            value = events["value"][..., slot]
+        values = [events["value"][..., slot] for slot in range(self.value_slots)]
+        values += [ops.abs(values[0])] if self.magnitudes else []
+        for slot, (table, value) in enumerate(zip(ops.unstack(self.value_vectors), values, strict=True)):
             operands[f"value_{slot}"] = Operand(Kind.LOOKUP, table, events["type"])
             operands[f"amount_value_{slot}"] = Operand(Kind.SCALAR, ops.where(ops.isnan(value), 0.0, value))
         return operands
@@ -52,5 +64,5 @@ class EventEmbedding(keras.layers.Layer):
         return encode(gathered(self.operands(events)))
 
     def get_config(self) -> dict[str, Any]:
-        names = ("types", "categories", "category_slots", "value_slots", "dim")
+        names = ("types", "categories", "category_slots", "value_slots", "dim", "magnitudes")
         return super().get_config() | {name: getattr(self, name) for name in names}

@@ -10,22 +10,29 @@ import keras
 import msgspec
 import numpy as np
 import tensorflow as tf
+from keras import ops
 from numpy.typing import NDArray
 
-from keras_models.dataset import in_batches
+from keras_models.augmentation import choose_events, keep_only
+from keras_models.dataset import StoredSamples, in_batches
 from keras_models.layers.cells import Cell, State
 from keras_models.layers.embedding import EventEmbedding, encode
 from keras_models.layers.fast_rnn import FastRNN
 from keras_models.layers.operands import Tensor, Tensors
+from keras_models.layers.summary_path import MEMBERS, SummaryPath
 from keras_models.models import Job
 from keras_models.settings import Settings
-from keras_models.trainer import Trainer
-from tfrecords_spec.batch import pack, window_batch
-from tfrecords_spec.encoding import FIRST_CATEGORY, FIRST_TYPE, Sample
-from tfrecords_spec.timeline import SLOTS
+from keras_models.trainer import Trainer, signature_of
+from tfrecords_spec.batch import Packed, pack, window_batch
+from tfrecords_spec.encoding import EVENT, FIRST_CATEGORY, FIRST_TYPE, Sample
+from tfrecords_spec.summaries import summarise
 from tfrecords_spec.vocabulary import Vocabulary
 
 WEIGHTS = "model.keras"
+_SUMMARISED = 256
+"""How many of the commonest types, and of the commonest categories, the summary path sees."""
+_BATCH = 256
+_BLANK = Sample(np.empty(0, EVENT), 0, np.nan, 0)
 
 
 def sizes_of(vocabulary: Vocabulary) -> dict[str, int]:
@@ -45,10 +52,16 @@ class Network(keras.Model):
     def __init__(self, sizes: dict[str, int], settings: dict[str, Any], **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self.sizes = sizes
-        self.settings = msgspec.convert(settings, Settings)
-        self.embedding = EventEmbedding(**sizes, dim=self.settings.embedding)
-        self.head = keras.layers.Dense(1)  # equation 15, short of its sigmoid
+        self.settings = chosen = msgspec.convert(settings, Settings)
+        self.embedding = EventEmbedding(**sizes, dim=chosen.embedding, magnitudes=chosen.magnitudes)
+        # Equation 15, short of its sigmoid. In float64, the size of a batch cannot show in a prediction's last digit.
+        self.head = keras.layers.Dense(1, dtype="float64")
         self.head.build((None, self.assemble()))
+        summarised = (
+            min(_SUMMARISED, sizes["types"] - FIRST_TYPE),
+            min(_SUMMARISED, sizes["categories"] - FIRST_CATEGORY),
+        )
+        self.summary_path = SummaryPath(*summarised) if chosen.summary_path else None
         self.built = True
 
     def assemble(self) -> int:
@@ -68,20 +81,65 @@ class Network(keras.Model):
         inputs, type_vectors = self.embedding.operands(window), self.embedding.type_vectors
         return layer.run(encode, inputs, window["length"], scalars, window["type"], type_vectors, training)
 
-    def call(self, window: Tensors, training: bool = False) -> Tensor:
-        return self.head(self.represent(window, training))[:, 0]
+    def represent_with_loss(self, window: Tensors) -> tuple[Tensor, Tensor]:
+        """`represent` in training, and the loss on any `extra_targets`."""
+        return self.represent(window, training=True), 0.0
+
+    def extra_targets(self, windows: Packed, kept: NDArray[np.bool_], rng: np.random.Generator) -> dict[str, Any]:
+        return {}
+
+    def call(self, batch: Tensors, training: bool = False) -> Tensor:
+        paths = self.paths(self.represent(batch, training), batch, training)
+        return sum(ops.mean(members, axis=1) for members in paths) / len(paths)
+
+    def training_loss(self, batch: Tensors) -> tuple[Tensor, Tensor]:
+        """What is minimised, and the paths' mean cross-entropy (equation 16).
+
+        Each path learns the label on its own. Summed into one prediction, the quicker one would leave the other idle.
+        """
+        representation, extra = self.represent_with_loss(batch)
+        losses = [
+            ops.mean(ops.softplus(members) - batch["label"][:, None] * members)
+            for members in self.paths(representation, batch, training=True)
+        ]
+        return sum(losses) + extra + (self.summary_path.penalty() if self.summary_path else 0), sum(losses) / len(
+            losses
+        )
+
+    def paths(self, representation: Tensor, batch: Tensors, training: bool) -> list[Tensor]:
+        """`(batch, members)` log-odds from the recurrent layer, and from the summaries."""
+        paths = [ops.cast(self.head(representation), "float32")]
+        if self.summary_path:
+            paths.append(self.summary_path(batch["statistics"], batch["static"], training=training))
+        return paths
 
     def batch(self, samples: Sequence[Sample]) -> dict[str, Any]:
-        return window_batch(pack(samples), self.settings.max_events)
+        return window_batch(pack(samples, self.settings.max_events)) | self._summaries(samples)
 
-    def signature(self) -> dict[str, tf.TensorSpec]:
-        return {
-            "type": tf.TensorSpec([None, None], tf.int32),
-            "category": tf.TensorSpec([None, None, SLOTS], tf.int32),
-            "value": tf.TensorSpec([None, None, SLOTS], tf.float32),
-            "hours": tf.TensorSpec([None, None], tf.float32),
-            "length": tf.TensorSpec([None], tf.int32),
-        }
+    def training_batch(self, samples: Sequence[Sample], labels: Any, rng: np.random.Generator) -> dict[str, Any]:
+        settings, windows = self.settings, pack(samples, self.settings.max_events)
+        kept, shown = np.ones(len(windows.events), bool), windows
+        if settings.type_dropout:
+            kept = choose_events(windows, self.embedding.types, settings.type_dropout, rng)
+            shown = keep_only(windows, kept)
+        targets = self.extra_targets(windows, kept, rng) | {"label": np.asarray(labels, np.float32)}
+        return window_batch(shown) | self._summaries(samples) | targets
+
+    def _summaries(self, samples: Sequence[Sample]) -> dict[str, Any]:
+        if not (path := self.summary_path):
+            return {}
+        statistics, static = summarise(pack(samples, self.settings.reach), path.types, path.categories)
+        return {"statistics": statistics, "static": static}
+
+    def adapt(self, train: StoredSamples) -> None:
+        """Scales the summaries, and starts their log-odds at the base rate."""
+        if self.summary_path:
+            spread_out = np.unique(np.linspace(0, len(train) - 1, 2048, dtype=int))
+            parts = [self._summaries(batch) for batch in in_batches(map(train.__getitem__, spread_out), _BATCH)]
+            self.summary_path.adapt(*(np.concatenate([part[name] for part in parts]) for name in parts[0]))
+            base_rate = np.log(train.labels.sum() / (~train.labels).sum())
+            self.head.bias.assign([base_rate])
+            self.summary_path.bias.assign(np.eye(1, self.summary_path.bias.shape[1]).repeat(MEMBERS, 0) * base_rate)
 
     def get_config(self) -> dict[str, Any]:
         as_json = msgspec.json.decode(msgspec.json.encode(self.settings))  # Keras would wrap a tuple
@@ -91,6 +149,7 @@ class Network(keras.Model):
     def learn(cls, job: Job) -> Self:
         keras.utils.set_random_seed(job.seed)
         network = cls(sizes_of(job.data.vocabulary), msgspec.to_builtins(job.settings))
+        network.adapt(job.data.train)
         Trainer(network, job).run()
         network.save(job.folder / WEIGHTS)
         return network
@@ -105,12 +164,16 @@ class Network(keras.Model):
         return network
 
     def log_odds(self, samples: Sequence[Sample]) -> NDArray[np.float32]:
-        scores = [self._score(self.batch(batch)).numpy() for batch in in_batches(samples, 256)]
+        batches = map(self.batch, in_batches(samples, _BATCH))
+        scores = [self._score(tf.nest.map_structure(tf.constant, batch)).numpy() for batch in batches]
         return np.concatenate([np.empty(0, np.float32), *scores])
 
     @functools.cached_property
     def _score(self) -> Callable[[dict[str, Any]], Tensor]:
-        return tf.function(self.call, input_signature=[self.signature()], autograph=False)
+        # Traced here and now: TensorFlow would take a process's fifth model for retracing, and warn.
+        return tf.function(lambda batch: self.call(batch), autograph=False).get_concrete_function(
+            signature_of(self.batch([_BLANK]))
+        )
 
 
 def reordered(window: Tensors, positions: Tensor, length: Tensor) -> Tensors:

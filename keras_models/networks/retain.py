@@ -40,6 +40,7 @@ class Retain(Network):
         positions = window["length"][:, None] - 1 - ops.arange(ops.shape(window["type"])[1])
         backwards = reordered(window, ops.maximum(positions, 0), window["length"])
         scores = self.alpha(self.walk(self.alpha_rnn, backwards, training)[1])[..., 0]
-        alpha = ops.softmax(ops.where(positions >= 0, scores, -np.inf))
+        # In float64, so that the length of the padding cannot show in the sums.
+        alpha = ops.softmax(ops.cast(ops.where(positions >= 0, scores, -np.inf), "float64"))
         beta = self.beta(self.walk(self.beta_rnn, backwards, training)[1])
-        return ops.einsum("bt,btd->bd", alpha, beta * self.embedding(backwards))
+        return ops.einsum("bt,btd->bd", alpha, ops.cast(beta * self.embedding(backwards), "float64"))

@@ -43,7 +43,7 @@ ROWS = st.lists(
 
 
 def window(rows, hour, max_events=1000, **options):
-    return window_batch(pack(ENCODER.samples(timeline(rows, **options), at(hour), max_events)), max_events)
+    return window_batch(pack(ENCODER.samples(timeline(rows, **options), at(hour), max_events), max_events))
 
 
 def test_rare_types_and_categories_are_left_out():
@@ -95,9 +95,17 @@ def test_summaries_equal_a_plain_computation(rows, hour):
     (sample,) = ENCODER.samples(timeline(rows), at(hour), 1000)
     pulses = sample.events[sample.events["type"] == FIRST_TYPE]
     values = [value for value in pulses["value"][:, 0] if not np.isnan(value)] or [np.nan]
+    hours = hour - pulses["time"] / HOUR
+    weights = np.exp(-hours / 8)
+    recent = np.average(values, weights=list(weights[~np.isnan(pulses["value"][:, 0])]) or None)
     expected = {
+        "recent count": np.log1p(weights.sum()),
+        "hours since first": np.log1p(hours[0]) if len(pulses) else np.nan,
+        "recent mean": recent,
+        "spread": np.std(values),
+        "trend": recent - np.mean(values),
         "count": np.log1p(len(pulses)),
-        "hours since last": np.log1p(hour - pulses["time"][-1] / HOUR) if len(pulses) else np.nan,
+        "hours since last": np.log1p(hours[-1]) if len(pulses) else np.nan,
         "first": values[0],
         "last": values[-1],
         "min": min(values),
@@ -105,5 +113,6 @@ def test_summaries_equal_a_plain_computation(rows, hour):
         "mean": np.mean(values),
     }
     sinus = sum(row[0] <= hour and row[1:3] == ("rhythm", "sinus") for row in rows)
-    found = summarise(pack([sample]), types=1, categories=1)[0, 1:]
-    np.testing.assert_allclose(found, [1, *(expected[name] for name in STATISTICS), np.log1p(sinus)], atol=1e-5)
+    statistics, static = summarise(pack([sample], 1000), types=1, categories=1)
+    np.testing.assert_allclose(statistics[0, 0], [expected[name] for name in STATISTICS], atol=1e-3)
+    np.testing.assert_allclose(static[0, 1:], [1, np.log1p(sinus)], atol=1e-5)
