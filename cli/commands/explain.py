@@ -1,0 +1,30 @@
+"""hetev explain"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from cli.commands.predict import At, DateOrder, Run, Source
+
+
+def command(
+    run: Run,
+    source: Source,
+    subject: Annotated[int, typer.Option(help="The patient's subject_id.")],
+    out: Annotated[Path | None, typer.Option(help="The page.", show_default="explain-SUBJECT.html")] = None,
+    at: At = None,
+    date_order: DateOrder = None,
+) -> None:
+    """Write a page with one patient's risk over time and the events that drove it.
+
+    Example: hetev explain runs/helstm-mortality-48h-0 new-patients.csv --subject 132539
+    """
+    from cli.explaining import explain
+    from reporting.explanation import render_explanation
+    from reporting.pages import check_page_path, write_page
+
+    out = out or Path(f"explain-{subject}.html")
+    check_page_path(out)
+    write_page(out, render_explanation(explain(run, source, subject, at, date_order)))
+    typer.echo(f"Wrote {out}")

@@ -1,0 +1,41 @@
+"""The file that `hetev predict` writes."""
+
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.csv as csv
+import pyarrow.parquet as pq
+
+from beam_jobs.files import write_file
+from keras_models.prediction import PROBABILITY
+from tfrecords_spec.errors import DataError
+
+
+def check_prediction_path(path: Path) -> None:
+    """Predictions replace earlier predictions, and nothing else."""
+    if path.suffix.lower() not in (".csv", ".parquet"):
+        raise DataError(f"--out must end in .csv or .parquet, and got {path}.")
+    if path.exists() and path.stat().st_size and not _is_ours(path):
+        raise DataError(
+            f"{path} exists and is not a file of `hetev predict`, so it is left alone. Choose another --out."
+        )
+
+
+def write_prediction_file(path: Path, table: pa.Table) -> None:
+    if table["boolean_value"].null_count == len(table):
+        table = table.drop_columns("boolean_value")
+    content = pa.BufferOutputStream()
+    if path.suffix.lower() == ".csv":
+        csv.write_csv(table, content, csv.WriteOptions(quoting_header="none"))
+    else:
+        pq.write_table(table, content)
+    write_file(str(path), [content.getvalue()])
+
+
+def _is_ours(path: Path) -> bool:
+    try:
+        schema = csv.open_csv(path).schema if path.suffix.lower() == ".csv" else pq.read_schema(path)
+    except (pa.ArrowException, OSError):
+        return False
+    ours = ["subject_id", "prediction_time", PROBABILITY]
+    return schema.names in (ours, [*ours, "boolean_value"])

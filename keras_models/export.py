@@ -1,0 +1,39 @@
+"""A copy of a run that is fit to share."""
+
+import shutil
+from pathlib import Path
+
+from msgspec import structs
+
+from keras_models import run_folder
+from tfrecords_spec.errors import DataError
+from tfrecords_spec.folders import publishing
+from tfrecords_spec.timeline import SLOTS
+from tfrecords_spec.vocabulary import Category, EventType, Vocabulary
+
+
+def export_run(folder: Path, out: Path, *, min_patients: int, overwrite: bool = False) -> int:
+    """Returns how many codes and categories were withheld. The copy treats those as unknown."""
+    record = run_folder.read_record(folder)
+    run_folder.verify(folder, record)
+    if out.resolve() == folder.resolve():
+        raise DataError(f"The copy would replace {folder} itself. Choose another --out.")
+    vocabulary = run_folder.read_json(folder / run_folder.VOCABULARY, Vocabulary)
+    # Entries keep their places, which are the rows of the weights.
+    types = [
+        known if known.patients >= min_patients else EventType(f"withheld {n}", "", 0, [None] * SLOTS)
+        for n, known in enumerate(vocabulary.types)
+    ]
+    categories = [
+        category if category.patients >= min_patients else Category(category.type, category.slot, f"withheld {n}", 0)
+        for n, category in enumerate(vocabulary.categories)
+    ]
+    if not any(known.patients for known in types):
+        raise DataError(f"No event type of {folder} was seen in {min_patients} patients, so none can be shared.")
+    with publishing(out, run_folder.RECORD, overwrite=overwrite) as draft:
+        for name in record.checksums:
+            (draft / name).parent.mkdir(exist_ok=True)
+            shutil.copyfile(folder / name, draft / name)
+        run_folder.write_json(draft / run_folder.VOCABULARY, Vocabulary(vocabulary.min_count, types, categories))
+        run_folder.write_json(draft / run_folder.RECORD, structs.replace(record, checksums=run_folder.checksums(draft)))
+    return sum(not known.patients for known in types) + sum(not category.patients for category in categories)

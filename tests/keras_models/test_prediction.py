@@ -1,0 +1,94 @@
+import json
+import shutil
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+import pytest
+from scipy.stats import wilcoxon
+
+from keras_models import load_run
+from keras_models.attribution import attribute
+from keras_models.dataset import prediction_times
+from keras_models.export import export_run
+from tfrecords_spec.errors import DataError
+
+RISK = "predicted_boolean_probability"
+
+
+@pytest.fixture(scope="module")
+def events(planted):
+    return pq.read_table(planted / "events.parquet")
+
+
+@pytest.fixture(scope="module")
+def run(trained):
+    return load_run(trained("helstm"))
+
+
+def test_a_table_of_events_gives_exactly_the_stored_predictions(run, events):
+    stored = pq.read_table(run.folder / "held_out.parquet")
+    shuffled = events.take(np.random.default_rng(0).permutation(len(events)))
+    assert run.predict(shuffled, at=stored) == stored.select(["subject_id", "prediction_time", RISK])
+
+
+def test_without_times_each_patient_is_scored_at_their_latest_event(run, events):
+    one = events.filter(pc.field("subject_id") == 7)
+    assert run.predict(one.to_pydict())["prediction_time"].to_pylist() == [pc.max(one["time"]).as_py()]
+
+
+def test_a_foreign_vocabulary_is_refused(run, events):
+    foreign = events.set_column(2, "code", pc.utf8_upper(events["code"]))
+    with pytest.raises(DataError, match="almost no vocabulary"):
+        run.predict(foreign)
+
+
+@pytest.mark.parametrize(
+    ("at", "cause"),
+    [
+        ({"subject_id": [10**6], "prediction_time": ["2020-01-02"]}, "subject 1000000"),
+        ({"subject_id": [1], "prediction_time": [48]}, "a date with a time"),
+        ({"subject_id": [1]}, "prediction_time"),
+    ],
+)
+def test_bad_prediction_times_name_their_cause(run, events, at, cause):
+    with pytest.raises(DataError, match=cause):
+        run.predict(events, at)
+
+
+@pytest.mark.parametrize(("model", "file"), [("helstm", "model.keras"), ("gbt", "trees.txt"), ("gbt", "run.json")])
+def test_a_damaged_run_is_reported(trained, tmp_path, model, file):
+    folder = shutil.copytree(trained(model), tmp_path / "run")
+    (folder / file).write_bytes((folder / file).read_bytes()[:-100])
+    with pytest.raises(DataError, match=f"{file} is damaged"):
+        load_run(folder)
+
+
+@pytest.mark.parametrize("model", ["helstm", "gbt"])
+def test_removing_the_top_events_moves_the_prediction_more_than_removing_random_ones(model, trained, workshop):
+    run, rng, moves = load_run(trained(model)), np.random.default_rng(0), []
+    for timeline, samples in list(workshop.lake.patients("labels", ("held_out",)))[:30]:
+        time = prediction_times(samples)
+        (sample,), changes = run.encoder.samples(timeline, time, 1000), attribute(run, timeline, time[0]).changes
+        rankings = np.argsort(np.argsort(-np.abs(changes))), rng.permutation(len(changes))
+        whole, *without = run.model.log_odds([sample, *(sample.keeping(rank >= 3) for rank in rankings)])
+        moves.append(np.abs(whole - np.array(without)))
+    top, random = np.transpose(moves)
+    assert top.mean() > random.mean()
+    assert wilcoxon(top, random, alternative="greater").pvalue < 0.05
+
+
+@pytest.mark.parametrize("model", ["helstm", "ensemble"])
+def test_an_export_predicts_the_same_and_holds_no_predictions(model, trained, events, tmp_path):
+    assert export_run(trained(model), tmp_path / "copy", min_patients=11) == 0
+    assert not [*(tmp_path / "copy").rglob("*.parquet")]
+    assert load_run(tmp_path / "copy").predict(events) == load_run(trained(model)).predict(events)
+
+
+def test_an_export_withholds_strings_of_few_patients(trained, events, tmp_path):
+    vocabulary = json.loads((trained("gbt") / "vocabulary.json").read_text())
+    rarest = vocabulary["categories"][-1]
+    assert export_run(trained("gbt"), tmp_path / "copy", min_patients=rarest["patients"] + 1) == 1
+    assert not any(rarest["text"].encode() in path.read_bytes() for path in (tmp_path / "copy").iterdir())
+    assert load_run(tmp_path / "copy").predict(events)[RISK].type == pa.float32()
