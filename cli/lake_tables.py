@@ -25,11 +25,13 @@ def as_json(lake: Lake) -> str:
         "cohorts": tasks,
     }
     events.pop("codes", None)
+    if manifest["notes"]:
+        manifest["notes"]["shards"] = len(manifest["notes"]["shards"])
     return msgspec.json.format(msgspec.json.encode(manifest | events)).decode()
 
 
 def show_built(lake: Lake) -> None:
-    console, events = _console(), lake.events
+    console, events = plain_console(), lake.events
     _heading(console, lake)
     _samples(console, events)
     _left_out(console, events)
@@ -38,27 +40,44 @@ def show_built(lake: Lake) -> None:
     console.print(f"Next: hetev inspect{option}, or hetev train helstm{option}{task}", soft_wrap=True)
 
 
+def show_notes(lake: Lake) -> None:
+    if not (notes := lake.manifest.notes):
+        return
+    console = plain_console()
+    sizes = "{notes:,} notes ({addenda:,} addenda), {sentences:,} sentences, {tokens:,} tokens".format(**notes.counts)
+    console.print(f"{lake.path}: {sizes}. Fingerprint {notes.fingerprint}.", soft_wrap=True)
+    if notes.dropped:
+        print_table(console, None, ["Left out", ">Notes"], notes.dropped.items())
+    for doc_id, cause in notes.unreadable[:_SHOWN_ROWS]:
+        console.print(_printable(f"  Note {doc_id}: {cause}"), style="yellow", soft_wrap=True)
+    if len(notes.unreadable) > _SHOWN_ROWS:
+        console.print("  `hetev inspect --json` lists more.", style="yellow")
+
+
 def show_lake(lake: Lake) -> None:
-    console, events = _console(), lake.events
+    show_notes(lake)
+    if lake.manifest.notes and not lake.manifest.events:
+        return
+    console, events = plain_console(), lake.events
     _heading(console, lake)
     rows: list[Sequence[object]] = []
     for table in {**events.rows_read, **events.rows_dropped}:
         rules: list[tuple[str, object]] = [*events.rows_dropped.get(table, {}).items()] or [("", "")]
         rows += [(table, events.rows_read.get(table, ""), *rules[0]), *(("", "", *rule) for rule in rules[1:])]
-    _table(console, "Rows read and dropped", ["Table", ">Read", "Rule", ">Dropped"], rows)
+    print_table(console, "Rows read and dropped", ["Table", ">Read", "Rule", ">Dropped"], rows)
     sources = list(events.sources.items())
     rows = [(name, found.types, found.events, "; ".join(found.examples)) for name, found in sources[:_SHOWN_SOURCES]]
     if rest := [found for _, found in sources[_SHOWN_SOURCES:]]:
         rows.append((f"{len(rest)} more", sum(found.types for found in rest), sum(found.events for found in rest), ""))
-    _table(console, "Event types by source", ["Source", ">Types", ">Events", "Commonest"], rows)
+    print_table(console, "Event types by source", ["Source", ">Types", ">Events", "Commonest"], rows)
     for name, task in events.tasks.items():
         console.print(f"\n{name}: {task.description}{' (retrospective)' if task.retrospective else ''}", style="bold")
-        _table(console, None, ["Cohort", ">Remaining"], [(step.description, step.remaining) for step in task.flow])
+        print_table(console, None, ["Cohort", ">Remaining"], [(step.description, step.remaining) for step in task.flow])
     _samples(console, events)
     _left_out(console, events)
 
 
-def _console() -> Console:
+def plain_console() -> Console:
     return Console(markup=False, highlight=False, emoji=False)  # Codes and paths are the user's text.
 
 
@@ -82,7 +101,7 @@ def _samples(console: Console, events: Events) -> None:
         for number, (split, found) in enumerate(task.splits.items())
     ]
     header = ["Task", "Split", ">Patients", ">Samples", ">Positives", ">Mean\nevents", ">Mean\nspan, h"]
-    _table(console, "Samples", header, rows)
+    print_table(console, "Samples", header, rows)
 
 
 def _left_out(console: Console, events: Events) -> None:
@@ -94,7 +113,7 @@ def _left_out(console: Console, events: Events) -> None:
             console.print(f"  {row.file}, row {row.row}: {row.cause}", soft_wrap=True)
 
 
-def _table(console: Console, title: str | None, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+def print_table(console: Console, title: str | None, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     """A heading that starts with > is that of a column of numbers."""
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
     for name in header:

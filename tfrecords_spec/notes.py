@@ -28,7 +28,7 @@ NOTE = RecordSchema(
 
 def note_records(lake: Lake, *features: str) -> Iterator[dict[str, Any]]:
     """Those features of each note."""
-    notes = getattr(lake.manifest, "notes", None)
+    notes = lake.manifest.notes
     if notes is None:
         raise DataError(f"The lake at {lake.path} holds no notes. Add them with `hetev preprocess NOTES`.")
     schema = RecordSchema({name: NOTE.features[name] for name in features})

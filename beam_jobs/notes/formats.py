@@ -29,7 +29,7 @@ _DOC_ID = ("doc_id", "note_id", "row_id", "id")
 _SUBJECT = ("subject_id", "patient_id", "person_id")
 _ADMISSION = ("hadm_id", "admission_id", "encounter_id")
 _MIMIC = ("category", "description", "iserror", "note_type", "charttime", "chartdate")
-_COLUMNS = dict.fromkeys([*_TEXT, *_DOC_ID, *_SUBJECT, *_ADMISSION, *_MIMIC], VERBATIM.optional)
+_COLUMNS = dict.fromkeys([*_TEXT, *_DOC_ID, *_SUBJECT, *_ADMISSION, *_MIMIC, "code"], VERBATIM.optional)
 _NAMES = {plain_name(name): name for name in _COLUMNS}
 _NO_TEXT = f"The notes go in a field named {', '.join(_TEXT[:-1])} or {_TEXT[-1]}."
 
@@ -65,13 +65,21 @@ def has_text(fields: set[str]) -> bool:
     return not fields.isdisjoint(_TEXT)
 
 
+def may_hold_notes(path: str) -> bool:
+    with suppress(DataError):
+        return bool(
+            TEXT_FILE.search(path) or JSON_LINES.search(path) or (TABLE.search(path) and has_text(table_fields(path)))
+        )
+    return False
+
+
 def table_notes(path: str, all_categories: bool) -> Iterator[Note | Skipped]:
     fields = table_fields(path)
     if not has_text(fields):
         raise DataError(f"{path} has no column of notes. {_NO_TEXT}")
     summaries_only = fields >= {"row_id", "hadm_id", "category", "description"} and not all_categories  # NOTEEVENTS
     reader = TableReader({name: _COLUMNS[name] for name in fields}, max_unreadable_percent=100)
-    rows = (row for batch in reader.batches(path) for row in batch.to_pylist())
+    rows = (row for batch in reader.batches(path) for row in batch.to_pylist() if any(row.values()))
     for number, row in enumerate(rows, 1):
         note = _from_fields(row, f"{_stem(path)}-{number}")
         if summaries_only and (row["category"] or "").strip().lower() != "discharge summary":

@@ -39,9 +39,10 @@ def read_notes(
     """
     files = visible_files(source)
     if any(PurePath(file) == PurePath(source, MANIFEST) for file in files):
-        yield from (Note(*fields) for fields in stored_notes(open_lake(source)))
-        return
-    for found in read_files(note_files(source, files), selection or Selection()):
+        stream = _named_apart(Note(*fields) for fields in stored_notes(open_lake(source)))
+    else:
+        stream = read_files(note_files(source, files), selection or Selection())
+    for found in stream:
         if isinstance(found, Note):
             yield found
         else:
@@ -67,7 +68,8 @@ def note_files(source: str, files: dict[str, int]) -> list[NoteFile]:
     found = [
         NoteFile(path, size)
         for path, size in files.items()
-        if formats.JSON_LINES.search(path) or (formats.TABLE.search(path) and (len(files) == 1 or _holds_notes(path)))
+        if formats.JSON_LINES.search(path)
+        or (formats.TABLE.search(path) and (len(files) == 1 or formats.may_hold_notes(path)))
     ]
     texts = [path for path in texts if not re.match(r"(readme|licen[cs]e|sha256sums)\b", PurePath(path).name, re.I)]
     if found and texts:
@@ -88,18 +90,23 @@ def note_files(source: str, files: dict[str, int]) -> list[NoteFile]:
 
 
 def read_files(files: Iterable[NoteFile], selection: Selection) -> Iterator[Note | Skipped]:
-    seen: Counter[str] = Counter()
-    for file in files:
-        for found in _read_file(file, selection):
-            if isinstance(found, Note):
-                if selection.admissions is not None and found.hadm_id not in selection.admissions:
-                    yield Skipped(found.doc_id, "admission without the chosen diagnoses", fault=False)
-                    continue
-                while seen[found.doc_id]:
-                    seen[found.doc_id] += 1
-                    found = found._replace(doc_id=f"{found.doc_id}#{seen[found.doc_id]}")
-                seen[found.doc_id] = 1
+    for found in _named_apart(found for file in files for found in _read_file(file, selection)):
+        if isinstance(found, Note) and selection.admissions is not None and found.hadm_id not in selection.admissions:
+            yield Skipped(found.doc_id, "admission without the chosen diagnoses", fault=False)
+        else:
             yield found
+
+
+def _named_apart(stream: Iterable[Note | Skipped]) -> Iterator[Note | Skipped]:
+    """The second note with the id 7 becomes 7#2."""
+    seen: Counter[str] = Counter()
+    for found in stream:
+        if isinstance(found, Note):
+            while seen[found.doc_id]:
+                seen[found.doc_id] += 1
+                found = found._replace(doc_id=f"{found.doc_id}#{seen[found.doc_id]}")
+            seen[found.doc_id] = 1
+        yield found
 
 
 def _read_file(file: NoteFile, selection: Selection) -> Iterable[Note | Skipped]:
@@ -108,10 +115,3 @@ def _read_file(file: NoteFile, selection: Selection) -> Iterable[Note | Skipped]
     if formats.JSON_LINES.search(file.path):
         return formats.json_notes(file.path)
     return formats.table_notes(file.path, selection.all_categories)
-
-
-def _holds_notes(table: str) -> bool:
-    try:
-        return formats.has_text(formats.table_fields(table))
-    except DataError:
-        return False

@@ -10,7 +10,7 @@ def command(
     json: Annotated[bool, typer.Option("--json", help="Print JSON instead of tables.")] = False,
     verify: Annotated[bool, typer.Option("--verify", help="Also read every file and check its checksums.")] = False,
 ) -> None:
-    """Show what a lake holds: cohorts, dropped rows, event types and samples.
+    """Show what a lake holds: cohorts, dropped rows, event types, samples and notes.
 
     Example: hetev inspect --lake lake
     """

@@ -10,11 +10,11 @@ def _option(help_text: str, panel: str | None = None, **more: Any) -> Any:
     return typer.Option(help=help_text, rich_help_panel=panel, **more)
 
 
-_KNOWN, _READING, _RUNNING = "When records become known", "Reading", "Running"
+_KNOWN, _NOTES, _READING, _RUNNING = "When records become known", "Notes", "Reading", "Running"
 
 
 def command(
-    source: Annotated[str, typer.Argument(help="MIMIC-III, MIMIC-IV, MEDS, PhysioNet 2012, or a table of events.")],
+    source: Annotated[str, typer.Argument(help="MIMIC, MEDS, PhysioNet 2012, a table of events, or notes.")],
     beam_options: Annotated[list[str] | None, typer.Argument(metavar="[-- BEAM OPTIONS]", show_default=False)] = None,
     lake: Annotated[str, _option("The folder or gs:// path to write.")] = "lake",
     task: Annotated[list[str] | None, _option("death, mortality-48h or potassium. Default: all that fit.")] = None,
@@ -26,6 +26,12 @@ def command(
     lab_delay: Annotated[float, _option("Hours after the draw, for a lab with no store time.", _KNOWN)] = 2,
     culture_delay: Annotated[float, _option("The same for microbiology.", _KNOWN)] = 72,
     date_delay: Annotated[float, _option("Hours after midnight, for a MIMIC row with only a date.", _KNOWN)] = 24,
+    only: Annotated[str | None, _option("events or notes, of a source that has both.", _NOTES)] = None,
+    icd: Annotated[list[str] | None, _option("Keep admissions with this code. ami is 410, I21, I22.", _NOTES)] = None,
+    diagnoses: Annotated[str | None, _option("The diagnoses_icd table, where SOURCE lacks it.", _NOTES)] = None,
+    all_categories: Annotated[
+        bool, typer.Option("--all-categories", help="All of NOTEEVENTS, not just summaries.", rich_help_panel=_NOTES)
+    ] = False,
     date_order: Annotated[
         str | None, _option("dmy or mdy, where dates like 01/02/2024 leave it open.", _READING)
     ] = None,
@@ -35,18 +41,17 @@ def command(
         bool, typer.Option("--dry-run", help="Build and check the job only.", rich_help_panel=_RUNNING)
     ] = False,
 ) -> None:
-    """Turn raw records into a lake of timelines and labelled samples.
+    """Turn raw records into a lake of timelines, labelled samples and tokenized notes.
 
     Example: hetev preprocess mimic-iii-demo
     """
     gc.disable()  # Collecting while Beam is imported takes 0.4 s and frees nothing.
-    from beam_jobs.files import open_lake
-    from beam_jobs.pipeline import preprocess
+    from beam_jobs.notes.diagnoses import parse_codes
+    from beam_jobs.notes.pipeline import NotesRequest
     from beam_jobs.plan import Request
-    from beam_jobs.progress import showing_progress
     from beam_jobs.runners import Runner
     from beam_jobs.settings import Settings
-    from cli.lake_tables import show_built
+    from cli.preprocessing import build_lake
     from tfrecords_spec.splits import parse_shares
 
     gc.freeze()
@@ -63,7 +68,5 @@ def command(
         max_unreadable_percent=max_unreadable,
     )
     request = Request(source, tuple(task or ()), labels, splits, settings)
-    with showing_progress():
-        preprocess(request, lake, Runner(runner, beam_options or (), dry_run))
-    if not dry_run:
-        show_built(open_lake(lake))
+    notes = NotesRequest(source, all_categories, parse_codes(icd or ()), diagnoses)
+    build_lake(request, notes, only, lake, Runner(runner, beam_options or (), dry_run))
