@@ -1,5 +1,6 @@
 """Notes and the spans marked in them. Offsets count characters of the original text, and ends are exclusive."""
 
+import hashlib
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import NamedTuple
@@ -33,3 +34,8 @@ class Document:
     def group(self) -> str:
         """Documents of one group stay on one side of any split."""
         return f"document {self.doc_id}" if self.subject_id is None else f"patient {self.subject_id}"
+
+
+def text_digest(text: str) -> str:
+    """Equal for copies of a text, whatever became of their white space."""
+    return hashlib.sha256("".join(text.split()).encode()).hexdigest()[:16]

@@ -1,6 +1,7 @@
 """Tokens, with offsets into the original text."""
 
 import re
+from functools import lru_cache
 from itertools import accumulate
 from typing import NamedTuple
 
@@ -34,6 +35,7 @@ def tokenize(text: str, pretokenized: bool = False) -> Tokens:
     return Tokens(pieces[1::2], offsets[0:-1:2], offsets[1::2])
 
 
+@lru_cache(maxsize=1 << 17)
 def normalise(word: str) -> str:
     """The form under which vectors and clusters know a token: lower case, digits as 0, and all masks alike."""
     return "___" if _MASK.fullmatch(word) else _DIGIT.sub("0", word.lower())

@@ -11,12 +11,17 @@ from reporting.events.models import model_sections
 from reporting.pages import render, write_private
 from reporting.runs import Run, find_runs
 from reporting.sections import Section
+from reporting.text.ablations import text_ablation_sections
+from reporting.text.taggers import tagger_sections, word_feature_sections
 
 # By run.json's "kind", in the page's order. A builder gets every run of its kind, and yields sections, or a sentence
 # for each run that it leaves out.
 BUILDERS: dict[str, Callable[[list[Run]], Iterable[Section | str]]] = {
     "events": model_sections,
     "event-ablation": ablation_sections,
+    "tagger": tagger_sections,
+    "text-ablation": text_ablation_sections,
+    "word-features": word_feature_sections,
 }
 
 

@@ -14,6 +14,10 @@ STEPS = [
     "inspect",
     "train helstm --overwrite",
     "train gbt --overwrite",
+    "train word2vec --overwrite",
+    "train crf --annotations annotations/train --overwrite",
+    "evaluate runs/crf-train-0 --annotations annotations/test",
+    "extract lake --out cases --overwrite",
     "report",
 ]
 
@@ -31,15 +35,16 @@ def command() -> None:
             raise DataError(f"{FOLDER} exists and is not the demo's, so it is left alone. Run the demo elsewhere.")
         make_private(FOLDER)
         (FOLDER / MARKER).write_text(
-            "`hetev demo` invented the patients in hospital/, and rewrites them on each run.\n"
+            "`hetev demo` invented the patients in hospital/ and annotations/, and rewrites them on each run.\n"
         )
     with only_writer(FOLDER / "hospital"):
         typer.echo(f"Generating {PATIENTS:,} invented patients in {FOLDER / 'hospital'}, in MIMIC-III's layout.")
-        write_hospital(FOLDER / "hospital")
+        write_hospital(FOLDER / "hospital", annotations=FOLDER / "annotations")
         typer.secho(f"\n$ cd {FOLDER}", bold=True)
         for step in STEPS:
             typer.secho(f"\n$ hetev {step}", bold=True)
             if subprocess.run([sys.executable, "-P", "-m", "cli", *step.split()], cwd=FOLDER).returncode:
                 raise DataError(f"The demo stopped at `hetev {step}`.")
     typer.echo(f"\nOpen {(FOLDER / 'report.html').resolve().as_uri()}")
+    typer.echo(f"and {(FOLDER / 'cases' / 'review.html').resolve().as_uri()}")
     typer.echo("Its data are generated. For real results, run the same commands on your own records.")

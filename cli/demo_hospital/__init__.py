@@ -7,15 +7,19 @@ import numpy as np
 from cli.demo_hospital.bedside import bedside_tables
 from cli.demo_hospital.layout import write_table
 from cli.demo_hospital.stays import Stays
+from cli.demo_hospital.summaries import note_tables, summaries, write_annotations
 from cli.demo_hospital.treatments import treatment_tables
 
 PATIENTS = 2000
 
 
-def write_hospital(folder: Path, patients: int = PATIENTS, seed: int = 0) -> None:
-    """Writes one CSV file a table. The same arguments give the same files."""
+def write_hospital(folder: Path, patients: int = PATIENTS, seed: int = 0, annotations: Path | None = None) -> None:
+    """Writes one CSV file a table, and brat files in `annotations`. The same arguments give the same files."""
     folder.mkdir(parents=True, exist_ok=True)
     stays = Stays(patients, np.random.default_rng(seed))
     tables = stays.tables() | bedside_tables(stays) | treatment_tables(stays)
-    for name, pieces in tables.items():
+    documents = summaries(stays, seed)
+    for name, pieces in (tables | note_tables(stays, documents)).items():
         write_table(folder, name, pieces)
+    if annotations:
+        write_annotations(annotations, documents[:patients])

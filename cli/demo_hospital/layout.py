@@ -20,6 +20,7 @@ COLUMNS = {
     "hospital_expire_flag has_chartevents_data",
     "ICUSTAYS": f"{_ICU} dbsource first_careunit last_careunit first_wardid last_wardid intime outtime los",
     "DIAGNOSES_ICD": "subject_id hadm_id seq_num icd9_code",
+    "NOTEEVENTS": "subject_id hadm_id chartdate charttime storetime category description cgid iserror text",
     "D_ITEMS": "itemid label abbreviation dbsource linksto category unitname param_type conceptid",
     "D_LABITEMS": "itemid label fluid category loinc_code",
     "LABEVENTS": "subject_id hadm_id itemid charttime value valuenum valueuom flag",

@@ -101,7 +101,7 @@ class Stays:
             "expire_flag": (~np.isnat(death_date)).astype(int),
         }
         destination = choice(["HOME", "HOME HEALTH CARE", "SNF"], self.size, p=[0.6, 0.3, 0.1])
-        reason = choice(3, self.size)
+        self.reason = reason = choice(3, self.size)
         admissions = self.ids | {
             "admittime": self.admitted,
             "dischtime": self.discharged,

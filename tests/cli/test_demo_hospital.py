@@ -21,7 +21,7 @@ def query(hospital, sql):
 
 
 def test_columns_are_those_of_the_real_tables(hospital, real_data):
-    assert len(list(hospital.iterdir())) == 15
+    assert len(list(hospital.iterdir())) == 16
     for ours in hospital.iterdir():
         (real,) = (real_data / "mimic-iii-demo").glob(f"{ours.name}*")
         with (gzip.open if real.suffix == ".gz" else open)(real, "rt") as file:

@@ -2,8 +2,8 @@
 
 import typer
 
-from cli.commands.ablate import events
+from cli.commands.ablate import events, text
 
 command = typer.Typer(no_args_is_help=True, help="Repeat the papers' experiments on your data.")
-for experiment in events.gate, events.length, events.period, events.helstm_paper:
+for experiment in events.gate, events.length, events.period, events.helstm_paper, text.features, text.learning_curve:
     command.command()(experiment)

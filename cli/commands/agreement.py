@@ -1,0 +1,36 @@
+"""hetev agreement"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+
+def command(
+    first: Annotated[Path, typer.Argument(help="A folder of brat files, or a CoNLL file.")],
+    second: Annotated[Path, typer.Argument(help="Another labelling of some or all of the same texts.")],
+    json: Annotated[bool, typer.Option("--json", help="Print JSON instead of a table.")] = False,
+) -> None:
+    """Cohen's kappa and F1 between two labellings, strict and un-strict, by type.
+
+    Example: hetev agreement physician linguist
+    """
+    from collections import Counter
+    from dataclasses import astuple
+
+    from cli.text_output import as_json, irregularities, say, show_table
+    from clinical_text.agreement import agreement, pair_documents
+    from clinical_text.annotations import read_annotations
+
+    counts = Counter[str]()
+    ours, theirs = read_annotations([first], counts), read_annotations([second], counts)
+    pairs = pair_documents(ours, theirs)
+    found = agreement(pairs)
+    if json:
+        typer.echo(as_json({"documents": len(pairs), "types": found}))
+    else:
+        header = ["Type", "Spans,\nfirst", "Spans,\nsecond", "Kappa,\nstrict", "Kappa,\nun-strict"]
+        show_table([*header, "F1,\nstrict", "F1,\nun-strict"], [(kind, *astuple(row)) for kind, row in found.items()])
+        say(f"On the {len(pairs):,} documents in both. The first has {len(ours):,}, and the second {len(theirs):,}.")
+    for remark in irregularities(counts):
+        say(remark, warning=True)

@@ -1,0 +1,59 @@
+"""`hetev evaluate`."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import typer
+
+from cli.text_output import as_json, irregularities, say, show_scores, write_json
+from cli.text_taggers import load_tagger, read_tagger_record
+from clinical_text.annotations import read_annotations, short_name
+from clinical_text.conll import write_conll
+from clinical_text.documents import text_digest
+from clinical_text.errors import TextError
+from clinical_text.runs import EVALUATIONS, Evaluation, Results
+from clinical_text.scores import ALL
+from clinical_text.tagging.folds import group_names
+
+_DOCUMENTS_AT_A_TIME = 500
+
+
+def evaluate(run: Path, annotations: Sequence[Path], conll: Path | None, *, json: bool) -> None:
+    if conll and conll.exists():
+        raise TextError(f"{conll} exists, so it is left alone. Choose another --conll.")
+    record, documents = read_tagger_record(run), read_annotations(annotations, counts := Counter[str]())
+    tagger, learned = load_tagger(run), set(record.documents)
+    steps = range(0, len(documents), _DOCUMENTS_AT_A_TIME)
+    predicted = [spans for first in steps for spans in tagger.tag(documents[first : first + _DOCUMENTS_AT_A_TIME])]
+    digests = [text_digest(document.text) for document in documents]
+    results, name = Results.of(group_names(documents), documents, predicted), "+".join(map(short_name, annotations))
+    evaluation = Evaluation(name, len(documents), sum(digest in learned for digest in digests), results)
+    totals, remarks = results.totals(), irregularities(counts)
+    if seen := evaluation.seen_in_training:
+        remarks.append(
+            f"The tagger learned from {seen:,} of these {len(documents):,} documents, so its scores are too high."
+        )
+    if unknown := [kind for kind, found in totals.items() if found.gold and kind not in (*record.spans, ALL)]:
+        remarks.append(f"The tagger never learned these types, which count as missed: {', '.join(unknown)}.")
+    try:
+        (run / EVALUATIONS).mkdir(exist_ok=True)
+        write_json(run / EVALUATIONS / f"{name[:80]}-{text_digest(''.join(digests))[:8]}.json", evaluation)
+    except OSError as error:
+        remarks.append(f"The result is not kept for `hetev report`, as {run} cannot be written: {error.strerror}.")
+    if conll:
+        write_conll(
+            conll, (replace(document, spans=spans) for document, spans in zip(documents, predicted, strict=True))
+        )
+    if json:
+        by_type = {kind: {"strict": c.strict, "overlap": c.overlap, "counts": c} for kind, c in totals.items()}
+        sizes = {"documents": len(documents), "seen_in_training": seen, "irregular": +counts}
+        typer.echo(as_json(by_type.pop(ALL) | sizes | {"types": by_type}))
+    else:
+        show_scores("Type", totals)
+        found = totals[ALL]
+        errors = found.missed, found.spurious, found.wrong_boundary, found.wrong_type
+        say("Errors: {:,} missed, {:,} spurious, {:,} wrong boundary, {:,} wrong type.".format(*errors))
+    for remark in remarks:
+        say(remark, warning=True)

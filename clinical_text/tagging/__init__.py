@@ -1,0 +1,1 @@
+"""Taggers that learn from annotated documents, and what they share."""

@@ -1,0 +1,79 @@
+"""What every tagger does."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from itertools import islice
+from pathlib import Path
+from typing import Self
+
+from msgspec import Struct
+
+from clinical_text.bio import Mention, find_mentions, to_spans
+from clinical_text.documents import Document, Span
+from clinical_text.tagging.abbreviations import follow_abbreviations
+from clinical_text.tagging.passages import Passage
+from clinical_text.words.features import WordFeatures
+
+
+class Settings(Struct, frozen=True):
+    preset: str = "default"  # or "paper"
+    pos: bool = False  # crf
+    epochs: int | None = None
+    networks: int = 3  # this and the rest are bilstm-crf's
+    units: int = 96
+    learning_rate: float = 0.003
+
+
+class Epoch(Struct):
+    network: int
+    epoch: int
+    train_loss: float
+    tuning_f1: float | None
+    seconds: float
+
+
+@dataclass
+class Lesson:
+    """What a tagger learns from, and where it notes how that went."""
+
+    documents: Sequence[Document]
+    words: WordFeatures = field(default_factory=WordFeatures)
+    settings: Settings = field(default_factory=Settings)
+    seed: int = 0
+    on_epoch: Callable[[Epoch], object] = lambda epoch: None
+
+
+class Tagger(ABC):
+    settings: Settings
+    uses_one_core = True  # so that several can learn side by side
+
+    @classmethod
+    @abstractmethod
+    def learn(cls, lesson: Lesson, folder: Path) -> Self:
+        """Writes to `folder` all that `restore` needs."""
+
+    @classmethod
+    @abstractmethod
+    def restore(cls, folder: Path, settings: Settings) -> Self:
+        """Runs no code from the folder."""
+
+    @abstractmethod
+    def label(self, sentences: list[list[str]]) -> list[list[str]]:
+        """A BIO tag for each word."""
+
+    def tag(self, texts: Sequence[str | Document]) -> list[list[Span]]:
+        """Each text's spans, in order and never overlapping. A text's result does not depend on the other texts."""
+        passages = [Passage.of(text) for text in texts]
+        labels = iter(self.label([words for passage in passages for words in passage.sentences()]))
+        found = []
+        for tokens, firsts in passages:
+            mentions = [
+                Mention(offset + first, offset + end, kind)
+                for offset, tags in zip(firsts, islice(labels, len(firsts)), strict=True)
+                for first, end, kind in find_mentions(tags)
+            ]
+            if self.settings.preset != "paper":
+                mentions = follow_abbreviations(tokens.words, mentions)
+            found.append(to_spans(tokens, mentions))
+        return found

@@ -1,0 +1,1 @@
+"""What unlabelled text teaches about words: the corpus, Brown clusters and word vectors."""

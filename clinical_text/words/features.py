@@ -1,0 +1,104 @@
+"""Word vectors and Brown clusters, in the plain formats of word2vec and of Percy Liang's program."""
+
+import gzip
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from clinical_text.errors import TextError
+from clinical_text.tokens import normalise
+
+VECTORS, CLUSTERS = "vectors.bin", "clusters.tsv"
+MOST_VECTORS = 200_000
+"""Files list the commonest words first, and a run folder holds a copy of those that it reads."""
+_VECTOR_CLASSES, _WORDS_FOR_CLASSES = (100, 300, 1000, 3000), 20_000
+
+
+class Vectors(NamedTuple):
+    rows: dict[str, int]  # by normalised word
+    matrix: np.ndarray
+
+
+@dataclass(frozen=True)
+class WordFeatures:
+    vectors: Vectors | None = None
+    clusters: dict[str, str] | None = None  # the bit path of each normalised word
+
+    @cached_property
+    def vector_classes(self) -> dict[str, list[str]]:
+        """Each word's k-means class at several grains. A linear model learns more from these than from coordinates."""
+        if self.vectors is None:
+            return {}
+        from sklearn.cluster import KMeans
+        from sklearn.preprocessing import normalize
+
+        rows, matrix = self.vectors
+        points, classes = normalize(matrix - matrix.mean(axis=0)), {word: list[str]() for word in rows}
+        common = np.unique(points[:_WORDS_FOR_CLASSES], axis=0)
+        for size in dict.fromkeys(min(size, max(len(common) // 3, 1)) for size in _VECTOR_CLASSES):
+            labels = KMeans(size, init="random", n_init=1, max_iter=15, random_state=0).fit(common).predict(points)
+            for word, row in rows.items():
+                classes[word].append(f"class{size}={labels[row]}")
+        return classes
+
+
+def read_vectors(path: Path) -> Vectors:
+    """A word2vec run, or a file of word2vec (binary if named .bin), fastText (.vec) or GloVe, gzipped or not."""
+    from gensim.models import KeyedVectors
+
+    file = _file(path, VECTORS, "word2vec")
+    try:
+        with gzip.open(file) if file.suffix == ".gz" else file.open("rb") as opened:
+            no_header = not re.fullmatch(rb"\d+ \d+\s*", opened.readline(100))
+        loaded = KeyedVectors.load_word2vec_format(
+            str(file.resolve()),
+            binary=".bin" in file.suffixes[-2:],
+            no_header=no_header,
+            limit=MOST_VECTORS,
+            unicode_errors="replace",
+        )
+    except (ValueError, EOFError, TypeError, NotImplementedError, gzip.BadGzipFile):
+        loaded = None
+    if not loaded or not loaded.vector_size or not np.isfinite(loaded.vectors).all():
+        raise TextError(
+            f"{file} holds no word vectors in the format of word2vec or GloVe. A binary file's name ends in .bin. "
+            "Pickled models are not read: export one with save_word2vec_format."
+        )
+    kept = _first_of_each((word, row) for row, word in enumerate(loaded.index_to_key) if word is not None)
+    return Vectors({word: row for row, word in enumerate(kept)}, loaded.vectors[list(kept.values())])
+
+
+def read_clusters(path: Path) -> dict[str, str]:
+    """A brown run, or a file with a bit path, a word and its count on each line."""
+    file, rows = _file(path, CLUSTERS, "brown"), []
+    for number, line in enumerate(file.read_text("utf-8-sig", "replace").split("\n"), 1):
+        if match := re.fullmatch(r"([01]*)\t([^\t]+)(?:\t(\d+))?", line):
+            rows.append((-int(match[3] or 0), number, match[2], match[1]))
+        elif line.strip():
+            raise TextError(f"{file}, line {number}: Brown clusters have a bit path, a tab and a word on each line.")
+    return _first_of_each((word, bits) for _, _, word, bits in sorted(rows))
+
+
+def write_clusters(file: Path, words: Iterable[str], paths: Iterable[str], counts: Iterable[int]) -> None:
+    rows = sorted(zip(paths, words, counts, strict=True), key=lambda row: row[0])
+    file.write_text("".join(f"{bits}\t{word}\t{count}\n" for bits, word, count in rows), "utf-8")
+
+
+def _file(path: Path, name: str, model: str) -> Path:
+    file = path / name if path.is_dir() else path
+    if not file.is_file():
+        raise TextError(f"There is no {file}. Name a run of `hetev train {model}`, or a file in its format.")
+    return file
+
+
+def _first_of_each(entries: Iterable[tuple[str, object]]) -> dict:
+    """Outside files tell `Pain` from `pain`. The commoner one stands for both."""
+    kept: dict[str, object] = {}
+    for word, value in entries:
+        kept.setdefault(normalise(word), value)
+    return kept

@@ -1,0 +1,1 @@
+"""Word vectors and the neural tagger. Only the tagger imports TensorFlow."""

@@ -1,0 +1,109 @@
+"""Training one network, with averaged weights and early stopping."""
+
+import random
+import time
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+
+import numpy as np
+import tensorflow as tf
+
+from clinical_text.bio import OUTSIDE, find_mentions
+from clinical_text.errors import TextError
+from clinical_text.scores import Score
+from clinical_text.tagging.base import Epoch, Lesson
+from clinical_text.tagging.passages import Sentence
+from keras_models.layers.operands import Tensor, Tensors
+from keras_models.text.lexicon import FEATURES, Lexicon, padded
+from keras_models.text.network import Network
+from keras_models.text.optimizer import AveragedAdam
+
+_EPOCHS, _MOST_EPOCHS, _PATIENCE = 16, 30, 6  # without early stopping, and with it
+_BATCH_SIZE = 16
+_SWAP, _FEATURE_DROPOUT, _WORD_DROPOUT = 0.3, 0.15, 0.2  # a dropped word keeps its vector and its letters
+_EMPTY_PER_LABELLED = 3  # sentences
+_FEWEST_SENTENCES = 640
+"""An epoch passes over a small corpus several times, to reach this many."""
+
+
+class Trainer:
+    def __init__(self, network: Network, lexicon: Lexicon, lesson: Lesson, sentences: list[Sentence]) -> None:
+        self.network, self.lexicon, self.lesson = network, lexicon, lesson
+        self.with_spans = [sentence for sentence in sentences if set(sentence.tags) != {OUTSIDE}]
+        self.without_spans = [sentence for sentence in sentences if set(sentence.tags) == {OUTSIDE}]
+        if not self.with_spans:
+            raise TextError("No span holds a visible character, so there is nothing to learn.")
+        self.mentions: dict[str, list[Sentence]] = defaultdict(list)
+        for words, tags in self.with_spans:
+            for first, end, kind in find_mentions(tags):
+                self.mentions[kind].append(Sentence(words[first:end], tags[first:end]))
+        self.optimizer = AveragedAdam(network.trainable_variables, lesson.settings.learning_rate)
+        signature = [network.signature(), tf.TensorSpec([None, None], tf.int32)]
+        self.step = tf.function(self._step, input_signature=signature, autograph=False)
+
+    def run(self, number: int, tuning: list[Sentence], label: Callable[[list[list[str]]], list[list[str]]]) -> None:
+        """Leaves the network with the averaged weights of its best epoch: the last, where `tuning` has no spans."""
+        weights, rng = self.network.trainable_variables, np.random.default_rng([self.lesson.seed, number])
+        gold = _numbered([tags for _, tags in tuning])
+        best, best_epoch, best_f1 = [], 0, 0.0
+        for epoch in range(1, (self.lesson.settings.epochs or (_MOST_EPOCHS if gold else _EPOCHS)) + 1):
+            started = time.perf_counter()
+            loss = float(np.mean([self.step(*batch) for batch in self._batches(rng)]))
+            if not np.isfinite(loss):
+                raise TextError(f"The loss stopped being finite in epoch {epoch}. Use a lower --learning-rate.")
+            current, averaged = ([weight.numpy() for weight in group] for group in (weights, self.optimizer.averages))
+            f1 = None
+            if gold:
+                _assign(weights, averaged)
+                found = _numbered(label([words for words, _ in tuning]))
+                f1 = Score.of(len(gold & found), len(gold), len(found)).f1
+                _assign(weights, current)
+            if f1 is None or f1 >= best_f1:
+                best, best_epoch, best_f1 = averaged, epoch, f1 or 0.0
+            self.lesson.on_epoch(Epoch(number, epoch, loss, f1, round(time.perf_counter() - started, 3)))
+            if epoch - best_epoch >= _PATIENCE:
+                break
+        _assign(weights, best)
+
+    def _batches(self, rng: np.random.Generator) -> Iterator[tuple[dict[str, np.ndarray], np.ndarray]]:
+        """Most sentences of a note have no span. An epoch draws only some of those."""
+        chance, sentences = random.Random(int(rng.integers(2**63))), list[Sentence]()
+        while len(sentences) < _FEWEST_SENTENCES:
+            sentences += chance.sample(
+                self.without_spans, min(len(self.without_spans), _EMPTY_PER_LABELLED * len(self.with_spans))
+            )
+            sentences += [self._swapped(sentence, chance) for sentence in self.with_spans]
+        numbers = {tag: number for number, tag in enumerate(self.lexicon.names.tags)}
+        order = np.argsort([len(words) * chance.uniform(0.7, 1.3) for words, _ in sentences])  # to pad little
+        for first in rng.permutation(range(0, len(order), _BATCH_SIZE)):
+            chosen = order[first : first + _BATCH_SIZE]
+            batch = self.lexicon.batch([sentences[n].words for n in chosen])
+            words = len(batch["features"])
+            batch["features"] *= (rng.random((words, FEATURES)) > _FEATURE_DROPOUT) & (
+                rng.random((words, 1)) > _WORD_DROPOUT
+            )
+            yield batch, padded((numbers[tag] for n in chosen for tag in sentences[n].tags), batch["lengths"])
+
+    def _swapped(self, sentence: Sentence, chance: random.Random) -> Sentence:
+        """Some spans give way to others of their type (Dai and Adel, 2020)."""
+        words, tags = list(sentence.words), list(sentence.tags)
+        for first, end, kind in reversed(find_mentions(tags)):
+            if chance.random() < _SWAP:
+                words[first:end], tags[first:end] = chance.choice(self.mentions[kind])
+        return Sentence(words, tags)
+
+    def _step(self, batch: Tensors, tags: Tensor) -> Tensor:
+        with tf.GradientTape() as tape:
+            emissions = self.network.call(batch, training=True)
+            loss = -tf.reduce_mean(self.network.labeller.crf.log_likelihood(emissions, tags, batch["lengths"]))
+        self.optimizer.apply(tape.gradient(loss, self.network.trainable_variables))
+        return loss
+
+
+def _assign(weights: list[Tensor], values: list[np.ndarray]) -> None:
+    for weight, value in zip(weights, values, strict=True):
+        weight.assign(value)
+
+
+def _numbered(labels: list[list[str]]) -> set[tuple[int, object]]:
+    return {(number, mention) for number, tags in enumerate(labels) for mention in find_mentions(tags)}

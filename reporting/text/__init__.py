@@ -1,0 +1,1 @@
+"""Sections on taggers, word features and the experiments of the AMI paper."""

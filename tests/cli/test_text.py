@@ -1,0 +1,145 @@
+import json
+import shutil
+from collections import Counter
+from contextlib import chdir
+from pathlib import Path
+
+import pytest
+from typer.testing import CliRunner
+
+from cli import text_training
+from cli.app import app
+from cli.demo_hospital import write_hospital
+from cli.text_taggers import load_tagger
+from clinical_text.annotations import read_annotations
+from clinical_text.errors import TextError
+from tfrecords_spec.errors import DataError
+
+TRAIN, TEST = "--annotations brat/train", "--annotations brat/test"
+NEURAL = "bilstm-crf --networks 2 --epochs 2 --units 16 --learning-rate 0.02"
+OPTIONS = {"dictionary": "dictionary", "crf": "crf --pos", "bilstm-crf": NEURAL}
+
+
+def hetev(line):
+    result = CliRunner().invoke(app, line.split(), catch_exceptions=False)
+    assert result.exit_code == 0, result.output
+    return result
+
+
+def record(run):
+    return json.loads(Path("runs", run, "run.json").read_text())
+
+
+@pytest.fixture(scope="module", autouse=True)
+def project(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("text")
+    write_hospital(folder / "hospital", patients=130, annotations=folder / "brat")
+    with chdir(folder):
+        hetev("preprocess hospital --only notes")
+        hetev("train word2vec")
+        for options in OPTIONS.values():
+            hetev(f"train {options} {TRAIN}")
+        yield
+
+
+@pytest.mark.parametrize(("model", "least"), [("dictionary", 0.7), ("crf", 0.95), ("bilstm-crf", 0.9)])
+def test_a_run_folder_alone_tags_unseen_documents(model, least, tmp_path):
+    run = shutil.copytree(f"runs/{model}-train-0", tmp_path / "run")
+    scores = json.loads(hetev(f"evaluate {run} {TEST} --json").stdout)
+    assert least < scores["strict"]["f1"] <= scores["overlap"]["f1"] <= 1
+    assert scores["seen_in_training"] == 0
+    tagger, texts = load_tagger(run), [d.text for d in read_annotations([Path("brat/test")], Counter())[:3]]
+    texts += ["", " \n", "𝛼 \0 " * 300]
+    assert tagger.tag(texts) == [tagger.tag([text])[0] for text in texts]
+    assert tagger.tag([]) == []
+
+
+def test_word_features_come_from_the_lake_and_are_learned_once():
+    fingerprint = json.loads(hetev("inspect --json").stdout)["notes"]["fingerprint"]
+    for run in "crf-train-0", "bilstm-crf-train-0":
+        assert "word2vec-notes-0" in record(run)["word_features"][0]
+        assert record(run)["lake_fingerprint"] == fingerprint
+    assert len(list(Path("runs").glob("brown-*"))) == 1
+    hetev(f"train crf {TRAIN} --no-word-features --seed 1")
+    assert record("crf-train-1")["word_features"] == []
+
+
+def test_an_interrupted_run_resumes_to_the_same_networks(monkeypatch):
+    def interrupt(path, history):
+        if history[-1].network == 2:
+            raise TextError("interrupted")
+        write_json(path, history)
+
+    write_json, line = text_training.write_json, f"train {NEURAL} {TRAIN} --out runs/again"
+    with monkeypatch.context() as patch:
+        patch.setattr(text_training, "write_json", interrupt)
+        with pytest.raises(TextError, match="interrupted"):
+            hetev(line)
+    with pytest.raises(DataError, match="other settings"):
+        hetev(f"{line} --resume --seed 1")
+    hetev(f"{line} --resume")
+    assert record("again")["checksums"] == record("bilstm-crf-train-0")["checksums"]
+    assert len(record("again")["history"]) == 4
+
+
+def test_scores_on_training_documents_say_so():
+    assert "learned from 40 of these 40" in hetev(f"evaluate runs/dictionary-train-0 {TRAIN}").stderr
+
+
+def test_a_damaged_model_is_named(tmp_path):
+    run = shutil.copytree("runs/crf-train-0", tmp_path / "run")
+    (run / "model.crfsuite").write_bytes((run / "model.crfsuite").read_bytes()[:200])
+    with pytest.raises(TextError, match=r"model\.crfsuite is missing or damaged"):
+        load_tagger(run)
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("train crf", "--annotations PATH"),
+        (f"train crf {TRAIN}", "--overwrite"),
+        (f"train helstm {TRAIN}", "no use for --annotations"),
+        ("train brown --clusters 100", "no use for --clusters.*--size"),
+        ("train brown --size 1", "from 2 to"),
+        ("train brown --lake nowhere", "no lake"),
+        (f"train crf {TRAIN} --seed 2 --vectors runs/crf-train-0", "hetev train word2vec"),
+        (f"evaluate runs/word2vec-notes-0 {TEST}", "holds no tagger"),
+        (f"ablate features {TEST} --only crf --folds 30", "30 folds"),
+        ("agreement brat/train brat/test", "no document in common"),
+        ("preprocess brat/train --task death", "are for events"),
+    ],
+)
+def test_mistakes_are_named(line, message):
+    with pytest.raises((DataError, TextError), match=message):
+        hetev(line)
+
+
+def test_experiments_split_by_patient_and_reach_the_report():
+    hetev(f"ablate features {TEST} --folds 2 --general brat/train --only dictionary,crf,brown-100,general-brown-100")
+    hetev(f"ablate learning-curve {TEST} --folds 2 --row dictionary")
+    hetev(f"evaluate runs/crf-train-0 {TEST}")
+    arms = record("ablate-features-test")["arms"]
+    assert len(arms) == 4
+    assert all(group.startswith("patient ") for group in arms[0]["results"]["groups"])
+    sizes = sorted(
+        record(run.relative_to("runs"))["notes"] for run in Path("runs/ablate-features-test").glob("brown-*")
+    )
+    assert sizes[0] == 40
+    assert sizes[1] <= record("word2vec-notes-0")["notes"] - 20  # without the scored patients' notes
+    assert [arm["trained_on"] for arm in record("ablate-learning-curve-test")["arms"]] == [1, 2, 4, 6, 8, 10]
+    hetev("report --export paper")
+    page = Path("report.html").read_text()
+    assert all(
+        words in page for words in ["Wrong boundary", "100 general clusters", "Scores on test", "Generated data"]
+    )
+    rows = Path("paper/test-taggers-and-features-overall.csv").read_text().splitlines()
+    (row,) = [line for line in rows if line.startswith("Dict")]
+    counts = [c for group in arms[0]["results"]["groups"].values() for c in group.values()]
+    assert float(row.split(",")[1]) == pytest.approx(
+        sum(c["exact"] for c in counts) / sum(c["predicted"] for c in counts)
+    )
+
+
+def test_agreement_with_itself():
+    found = json.loads(hetev("agreement brat/test brat/test --json").stdout)
+    assert found["types"]["All"]["strict_kappa"] == found["types"]["Lab"]["unstrict_f1"] == 1

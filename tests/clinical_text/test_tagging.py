@@ -1,0 +1,71 @@
+import gzip
+from dataclasses import dataclass
+
+import pytest
+
+from clinical_text.bio import Mention
+from clinical_text.documents import Document, Span
+from clinical_text.tagging.abbreviations import follow_abbreviations
+from clinical_text.tagging.base import Lesson
+from clinical_text.tagging.experiments import cross_validate
+from clinical_text.tagging.features import cluster_features, parts_of_speech
+from clinical_text.tagging.folds import group_names
+
+
+def patients(count):
+    return [Document(f"{n}", f"pain {n}", [Span(0, 4, "S")], subject_id=f"{n // 2}") for n in range(2 * count)]
+
+
+@pytest.mark.parametrize("percent", [30, 100])
+def test_each_document_is_tagged_once_by_a_tagger_that_never_met_its_patient(tmp_path, percent):
+    tagged = []
+
+    @dataclass
+    class Spy:
+        seen: set
+        uses_one_core = False
+
+        @classmethod
+        def learn(cls, lesson, folder):
+            return cls({document.subject_id for document in lesson.documents})
+
+        def tag(self, documents):
+            assert self.seen.isdisjoint(document.subject_id for document in documents)
+            tagged.extend(document.doc_id for document in documents)
+            return [document.spans * (document.subject_id == "3") for document in documents]
+
+    results, size = cross_validate(Spy, Lesson(patients(15)), 3, tmp_path, percent)
+    assert sorted(map(int, tagged)) == list(range(30))
+    assert size == 20 * percent / 100
+    assert {group: c["S"].exact for group, c in results.groups.items() if c["S"].exact} == {"patient 3": 2}
+
+
+def test_copies_of_a_text_join_their_groups():
+    texts = [("a", "1"), ("b", "1"), ("c", "2"), ("b ", "2"), ("c", "3"), ("d", None)]
+    groups = group_names([Document(f"{n}", text, subject_id=subject) for n, (text, subject) in enumerate(texts)])
+    assert len(set(groups[:5])) == 1
+    assert groups[5] == "document 5"
+
+
+def test_an_abbreviation_follows_its_long_form():
+    words = ["chest", "pain", "(", "CP", ")", "and", "CP"]
+    assert [m.first for m in follow_abbreviations(words, [Mention(0, 2, "S")])] == [0, 3, 6]
+    assert follow_abbreviations(words, [Mention(6, 7, "S")]) == []
+    part = [Mention(0, 4, "Cath")]
+    assert follow_abbreviations(["stenosis", "of", "left", "main", "(", "LM", ")", "and", "LM"], part) == part
+
+
+def test_cluster_prefixes_are_the_papers():
+    assert [len(feature.partition("=")[2]) for feature in cluster_features("01" * 15)] == [4, 6, 10, 20]
+
+
+@pytest.mark.parametrize(("name", "least"), [("ud_english_ewt/*test*", 0.8), ("craft_pos/*.gz", 0.75)])
+def test_parts_of_speech_on_treebanks(real_data, name, least):
+    with gzip.open(next(real_data.glob(name)), "rt") as file:
+        sentences = [[line.split("\t") for line in block.split("\n")] for block in file.read().split("\n\n")[:500]]
+    right = [
+        tag == row[2]
+        for rows in sentences
+        for row, tag in zip(rows, parts_of_speech([r[0] for r in rows]), strict=True)
+    ]
+    assert sum(right) / len(right) > least
