@@ -40,8 +40,7 @@ class Workshop:
                     " Repeat its command, or leave out --resume to start again."
                 )
             run_folder.write_json(draft / _RECIPE, recipe)
-            record = self._fill(draft, recipe, insights)
-        return record
+            return self._fill(draft, recipe, insights)
 
     def _fill(self, folder: Path, recipe: Recipe, insights: bool) -> RunRecord:
         data = self.data(recipe)

@@ -44,7 +44,7 @@ def publishing(folder: Path, marker: str, *, overwrite: bool, resume: bool = Fal
         if folder.exists() and (folder.is_file() or any(folder.iterdir())):
             if not (folder / marker).exists():
                 raise DataError(f"{folder} exists and holds no {marker}, so it is left alone. Choose another --out.")
-            if not overwrite:
+            if not (overwrite or (resume and draft.exists())):  # that draft was begun with leave to overwrite
                 raise DataError(f"{folder} exists. Pass --overwrite to replace it, or choose another --out.")
         shutil.rmtree(replaced, ignore_errors=True)
         if not resume:
