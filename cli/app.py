@@ -2,15 +2,19 @@
 
 import importlib
 import os
-import pkgutil
 import sys
 
 import typer
 
-from cli import commands
 from clinical_text.errors import TextError
 from reporting.errors import ReportError
 from tfrecords_spec.errors import DataError
+
+COMMANDS = {
+    "From records to a report": ("demo", "preprocess", "inspect", "train", "ablate", "report"),
+    "With an event model": ("predict", "explain", "export"),
+    "With notes": ("extract", "evaluate", "agreement"),
+}
 
 # Tracebacks stay plain: Typer's own can print local variables, which hold patient data.
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
@@ -21,12 +25,13 @@ def hetev() -> None:
     """From raw clinical records to trained models and a report. New here? Run `hetev demo`."""
 
 
-for found in pkgutil.iter_modules(commands.__path__):
-    command = importlib.import_module(f"cli.commands.{found.name}").command
-    if isinstance(command, typer.Typer):
-        app.add_typer(command, name=found.name)
-    else:
-        app.command(found.name)(command)
+for panel, names in COMMANDS.items():
+    for name in names:
+        command = importlib.import_module(f"cli.commands.{name}").command
+        if isinstance(command, typer.Typer):
+            app.add_typer(command, name=name, rich_help_panel=panel)
+        else:
+            app.command(name, rich_help_panel=panel)(command)
 
 
 def main() -> None:
