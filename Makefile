@@ -1,8 +1,10 @@
 PYTHON ?= python3
 BIN := .venv/bin
 BENCH ?= $(patsubst benchmarks/bench_%.py,%,$(sort $(wildcard benchmarks/bench_*.py)))
+SEEDS ?= 3
+EPOCH_SAMPLES ?= 50000
 
-.PHONY: setup demo test bench parity requirements
+.PHONY: setup demo test bench parity paper requirements
 
 setup: .venv/installed
 
@@ -26,6 +28,13 @@ bench: setup
 
 parity: setup
 	$(BIN)/python -m benchmarks.parity
+
+paper: setup
+	@test -n "$(SOURCE)" || { echo "Name the records: make paper SOURCE=path/to/mimic-iii"; exit 1; }
+	$(BIN)/hetev preprocess "$(SOURCE)" --lake paper/lake
+	$(BIN)/hetev ablate helstm-paper --lake paper/lake --runs paper/runs --preset paper \
+		--seeds $(SEEDS) --epoch-samples $(EPOCH_SAMPLES) $(OPTIONS)
+	$(BIN)/hetev report paper/runs --out paper/report.html --export paper/exports
 
 requirements:
 	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --extra dev --no-annotate \
