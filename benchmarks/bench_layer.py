@@ -18,7 +18,7 @@ SHAPES = [(64, 1000, 64), (128, 1000, 64), (64, 1000, 32), (64, 1000, 256), (128
 FAST, STOCK = "FastRNN(HELSTMCell)", "keras.layers.RNN(HELSTMCell)"
 
 
-def keras_rates(batch: int, length: int, units: int) -> dict[str, tuple[float, float]]:
+def keras_rates(batch: int, length: int, units: int, only: str | None = None) -> dict[str, tuple[float, float]]:
     import keras
     import tensorflow as tf
 
@@ -33,6 +33,8 @@ def keras_rates(batch: int, length: int, units: int) -> dict[str, tuple[float, f
         "keras.layers.LSTM, XLA": (lstm, lambda x, _: [x], True),
         STOCK: (stock, lambda x, table: [tf.concat([x, tf.gather(table, types), time[..., None]], -1)], False),
     }
+    if only:
+        contenders = {only: contenders[only]}
 
     def train(layer: Any, arguments: Callable[..., list[Any]], *inputs: Any) -> Any:
         with tf.GradientTape() as tape:
