@@ -32,8 +32,8 @@ def ask_medspacy(task: str, job: dict[str, Any]) -> dict[str, Any]:
 def summaries() -> list[str]:
     """Cardiac case reports, cut to a summary's length. They hold more evidence a word than most notes do."""
     with gzip.open(real_data() / "case_reports" / "cardiac.jsonl.gz", "rt", encoding="utf-8") as file:
-        words = [word for line in file for word in json.loads(line)["text"].split()]
-    return [" ".join(words[at : at + SUMMARY_WORDS]) for at in range(0, len(words) - SUMMARY_WORDS, SUMMARY_WORDS)]
+        words = (word for line in file for word in json.loads(line)["text"].split())
+        return [" ".join(summary) for summary in zip(*[words] * SUMMARY_WORDS, strict=False)]
 
 
 def write_notes(texts: list[str], count: int) -> Path:
@@ -50,11 +50,12 @@ def cpu_seconds(rules: Rules, texts: list[str]) -> float:
     return time.process_time() - start
 
 
-def race(texts: list[str]) -> None:
+def race(texts: list[str], warm_up: list[str]) -> None:
     rules, words = Rules(), len(texts) * SUMMARY_WORDS
-    terms = {(text[span.start : span.end].lower(), span.type) for text in texts for span in rules.read(text).spans}
+    cpu_seconds(rules, warm_up)
     ours = cpu_seconds(rules, texts)
-    theirs = ask_medspacy("speed", {"texts": texts, "terms": sorted(terms)})
+    terms = {(text[span.start : span.end].lower(), span.type) for text in texts for span in rules.read(text).spans}
+    theirs = ask_medspacy("speed", {"texts": texts, "warm_up": warm_up, "terms": sorted(terms)})
     rows = [("hetev", ours), *((f"medspaCy, sentences by {name}", seconds) for name, seconds in theirs.items())]
     print_table(
         f"Spans and assertions in {words:,} words, one core. medspaCy has the {len(terms):,} phrases that hetev finds.",
@@ -88,9 +89,9 @@ def main() -> None:
     shutil.rmtree(FOLDER, ignore_errors=True)
     FOLDER.mkdir(parents=True)
     texts = summaries()
-    race(texts[:150])
+    scale(texts, int(os.environ.get("HETEV_BENCH_SUMMARIES", 60_000)))  # first: a child's peak memory starts at ours
+    race(texts[:100], texts[100:120])
     long_notes(texts)
-    scale(texts, int(os.environ.get("HETEV_BENCH_SUMMARIES", 60_000)))
 
 
 if __name__ == "__main__":

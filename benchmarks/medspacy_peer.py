@@ -22,7 +22,7 @@ def speed(job: dict[str, Any]) -> dict[str, float]:
         if splitter != "PyRuSH":
             nlp.add_pipe("sentencizer", first=True)
         nlp.get_pipe("medspacy_target_matcher").add([TargetRule(term, kind) for term, kind in job["terms"]])
-        nlp(job["texts"][0])
+        list(nlp.pipe(job["warm_up"]))
         start = time.process_time()
         found = sum(len(document.ents) for document in nlp.pipe(job["texts"]))
         seconds[splitter] = time.process_time() - start

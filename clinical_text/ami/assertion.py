@@ -152,7 +152,8 @@ class Scope:
 
     def before(self, name: str, mention: Mention, ends: str, longest: int = _LONGEST_ITEM) -> Match | None:
         """The nearest such cue, if its scope reaches the mention."""
-        cue = next((cue for cue in reversed(self.cues(name)) if cue.end() <= mention.first), None)
+        cues = self.cues(name)
+        cue = next((cue for cue in reversed(cues) if cue.end() <= mention.first), None) if cues else None
         if not cue:
             return None
         first = cue.end()

@@ -16,11 +16,11 @@ _TITLE_WITHIN = 8  # tokens before the code
 
 def add_codes(text: str, sentences: Sequence[Sentence], mentions: list[Mention]) -> list[Mention]:
     """A code joins the diagnosis that follows it, describes the one before it, or is a diagnosis by itself."""
+    if not any(start in text for start in ("410", "412", "I2")):
+        return mentions
     codes = [
         code for code in _CODE.finditer(text) if not re.match(r"[\w./]", text[max(code.start() - 1, 0) : code.start()])
     ]
-    if not codes:
-        return mentions
     starts = [sentence.start for sentence in sentences]
     by_sentence: dict[int, list[Mention]] = {}
     for mention in mentions:

@@ -4,7 +4,7 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
 from functools import cache
 
-from clinical_text.ami.lexicon import CATH, DIAGNOSIS, ECG, LAB, SYMPTOM
+from clinical_text.ami.lexicon import CATH, DIAGNOSIS, ECG, LAB, SYMPTOM, Lexicon
 from clinical_text.ami.passage import Match, Mention, Sentence
 from clinical_text.documents import Span
 
@@ -14,10 +14,13 @@ _AMBIGUOUS = ("mi", "cp")
 _TESTS = ("about_ecg", "about_cath", "about_ct", "about_other_test")
 
 
-def find_mentions(sentences: Sequence[Sentence]) -> list[Mention]:
+def find_mentions(lexicon: Lexicon, sentences: Sequence[Sentence]) -> list[Mention]:
     mentions = []
     means_other = cache(lambda name: any(sentence.search(f"other_{name}") for sentence in sentences))
+    may_hold_span = lexicon["any_span"].may_match
     for index, sentence in enumerate(sentences):
+        if not may_hold_span(sentence.codes):
+            continue
         if not (found := [(name, match) for name in _CLASSES for match in sentence.all(name)]):
             continue
         taken = {at for match in sentence.all("ignore") for at in range(*match.span())}

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from clinical_text.ami.lexicon import Lexicon
 from clinical_text.sections import find_sections
 from clinical_text.sentences import find_sentences
-from clinical_text.tokens import TOKEN, Tokens, tokenize
+from clinical_text.tokens import Tokens, tokenize
 
 PRESENT, ABSENT, PAST, POSSIBLE, FAMILY = ASSERTIONS = ("Present", "Absent", "Past", "Possible", "Family")
 
@@ -33,8 +33,7 @@ class Sentence:
 
     def __init__(self, lexicon: Lexicon, text: str, start: int, section: str | None = None) -> None:
         self.lexicon, self.text, self.start, self.section = lexicon, text, start, section
-        self.codes = "".join(map(lexicon.alphabet.__getitem__, TOKEN.findall(text)))
-        self.held = frozenset(self.codes)
+        self.codes = lexicon.alphabet.spell(text)
 
     @cached_property
     def tokens(self) -> Tokens:
@@ -49,21 +48,15 @@ class Sentence:
 
     def search(self, name: str, first: int = 0, end: int = _LONGEST_SENTENCE) -> Match | None:
         pattern = self.lexicon[name]
-        if pattern.needs and pattern.needs.isdisjoint(self.held):
-            return None
-        return pattern.regex.search(self.codes, max(first, 0), end)
+        return pattern.regex.search(self.codes, max(first, 0), end) if pattern.may_match(self.codes) else None
 
     def match(self, name: str, first: int) -> Match | None:
         pattern = self.lexicon[name]
-        if pattern.needs and pattern.needs.isdisjoint(self.held):
-            return None
-        return pattern.regex.match(self.codes, first)
+        return pattern.regex.match(self.codes, first) if pattern.may_match(self.codes) else None
 
     def all(self, name: str, first: int = 0, end: int = _LONGEST_SENTENCE) -> list[Match]:
         pattern = self.lexicon[name]
-        if pattern.needs and pattern.needs.isdisjoint(self.held):
-            return []
-        return list(pattern.regex.finditer(self.codes, max(first, 0), end))
+        return list(pattern.regex.finditer(self.codes, max(first, 0), end)) if pattern.may_match(self.codes) else []
 
 
 def number(token: str) -> float:

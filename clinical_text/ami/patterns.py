@@ -5,21 +5,22 @@ Letter case, hyphens and line breaks vanish in that spelling, so no pattern has 
 
 import re
 import sys
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import takewhile
 
 from clinical_text.errors import TextError
-from clinical_text.tokens import MASK, TOKEN
+from clinical_text.tokens import TOKEN
 
 # Marks, numbers and words each have a range of characters, whose first stands for all that no pattern names.
-MARK, NUMBER, YEAR, MASKED, WORD = "\u0100", "\u0400", "\u0401", "\u0800", "\u0801"
-_ANY_NUMBER, _ANY_WORD = f"[{NUMBER}-\u07ff]", f"[^{MARK}-\u03ff]"
+MARK, NUMBER, YEAR, MASKED, WORD = "\u0100", "\u0400", "\u0401", "\u0500", "\u0501"
+_ANY_NUMBER, _ANY_WORD = f"[{NUMBER}-\u04ff]", f"[^{MARK}-\u03ff]"
+_NUMBERS = frozenset(map(chr, range(ord(NUMBER), ord(MASKED))))
 _DASHES = "-‐‑‒–—−"
-_MASK = re.compile(MASK)
 _SYNTAX = re.compile(r"""\(\?<?[=!]|[()|?*+^$#]|\{\d+(?:,\d+)?\}|<\w+>|_(?!\w)|'[^']+'|"[^"]+"|[^\s()|?*+{]+|\{""")
 _OPTIONAL_LETTERS = re.compile(r"\[(\w+)\]")
-_LARGEST_CACHE = 200_000
+_LARGEST_CACHE = 300_000
 
 
 def _folded(text: str) -> str:
@@ -31,7 +32,7 @@ def _words(literal: str) -> list[str]:
 
 
 class Alphabet(dict[str, str]):
-    """From a token to its character. A dash has none."""
+    """From a token to its character, and from any run of tokens to theirs. A dash has none."""
 
     def __init__(self) -> None:
         self.named: dict[str, str] = {}
@@ -45,19 +46,24 @@ class Alphabet(dict[str, str]):
             self.named[word] = chr(code)
         return self.named[word]
 
-    def __missing__(self, token: str) -> str:
+    def spell(self, text: str) -> str:
+        # Splitting at spaces is ten times as quick as tokenizing, and cuts no token but MIMIC-III's mask.
+        return "".join(map(self.__getitem__, TOKEN.findall(text) if "[**" in text else text.split()))
+
+    def __missing__(self, run: str) -> str:
         if len(self) > _LARGEST_CACHE:
             self.clear()
+        self[run] = codes = "".join(map(self._code, TOKEN.findall(run)))
+        return codes
+
+    def _code(self, token: str) -> str:
         if token in _DASHES:
-            code = ""
-        elif _MASK.fullmatch(token):
-            code = MASKED
-        elif len(token) == 4 and token.isdecimal() and "1940" <= token < "2210":
-            code = YEAR
-        else:
-            code = self.named.get(_folded(token)) or _kind(token)
-        self[token] = code
-        return code
+            return ""
+        if token[0] in "[_" and len(token) > 1:
+            return MASKED
+        if len(token) == 4 and token.isdecimal() and "1940" <= token < "2210":
+            return YEAR
+        return self.named.get(_folded(token)) or _kind(token)
 
 
 def _kind(token: str) -> str:
@@ -71,15 +77,34 @@ class Pattern:
     needs: frozenset[str] | None = None  # every match holds one of these
     singles: frozenset[str] = frozenset()  # the one-word alternatives
     only_singles: bool = False
+    firsts: frozenset[str] | None = None  # a match that is not empty starts with one of these
+    may_be_empty: bool = False
+
+    @cached_property
+    def may_match(self) -> Callable[[str], object]:
+        return re.compile(_one_of(self.needs).source).search if self.needs else bool
 
     @cached_property
     def regex(self) -> re.Pattern[str]:
-        return re.compile(self.source)
+        # One look at the first word saves trying each optional part at each position.
+        guard = (
+            f"(?={_one_of(self.firsts).source})" if self.firsts and not (self.may_be_empty or self.only_singles) else ""
+        )
+        return re.compile(guard + self.source)
+
+
+def _union(sets: list[frozenset[str] | None]) -> frozenset[str] | None:
+    """None stands for any word."""
+    return None if None in sets else frozenset().union(*filter(None, sets))
 
 
 def _one_of(codes: Iterable[str]) -> Pattern:
     codes = frozenset(codes)
-    return Pattern(f"[{''.join(sorted(codes))}]", 1, codes, codes, only_singles=True)
+    return Pattern(f"[{''.join(sorted(codes))}]", 1, codes, codes, only_singles=True, firsts=codes)
+
+
+def _condition(source: str) -> Pattern:
+    return Pattern(source, 0, firsts=frozenset(), may_be_empty=True)
 
 
 def _either(options: list[Pattern], in_order: bool = False) -> Pattern:
@@ -93,12 +118,13 @@ def _either(options: list[Pattern], in_order: bool = False) -> Pattern:
         plain = [code for option in options if option.only_singles for code in option.singles]
         options = sorted((option for option in options if not option.only_singles), key=lambda option: -option.width)
         options += [_one_of(plain)] if plain else []
-    needs = [option.needs for option in options if option.needs]
     return Pattern(
         f"(?:{'|'.join(option.source for option in options)})",
         max(option.width for option in options),
-        frozenset().union(*needs) if len(needs) == len(options) else None,
+        _union([option.needs for option in options]),
         singles,
+        firsts=_union([option.firsts for option in options]),
+        may_be_empty=any(option.may_be_empty for option in options),
     )
 
 
@@ -111,6 +137,7 @@ class Compiler:
         self.patterns = {"year": _one_of(YEAR), "mask": _one_of(MASKED)}
         self._commonness = {YEAR: 1.0, MASKED: 1.0}
         self._open: list[str] = []
+        self._commonness |= dict.fromkeys(self.compile("common_words").singles, 0.05)
 
     def compile(self, name: str) -> Pattern:
         if name not in self.patterns:
@@ -160,9 +187,11 @@ class Compiler:
         if symbol.startswith("(?"):
             # Python looks behind by a fixed width, so each alternative looks by itself, at one-word terms.
             looks = [f"{symbol}{option.source})" for option in self._options(pending, behind="<" in symbol)]
-            return Pattern(f"(?:{('' if '!' in symbol else '|').join(looks)})", 0)
-        if symbol in ("^", "$", "#", "_"):
-            return Pattern({"#": _ANY_NUMBER, "_": _ANY_WORD}.get(symbol, symbol), int(symbol in "#_"))
+            return _condition(f"(?:{('' if '!' in symbol else '|').join(looks)})")
+        if symbol in ("^", "$"):
+            return _condition(symbol)
+        if symbol in ("#", "_"):
+            return Pattern(_ANY_NUMBER, firsts=_NUMBERS) if symbol == "#" else Pattern(_ANY_WORD)
         if re.fullmatch(r"<\w+>", symbol):
             return self.compile(symbol[1:-1])
         if symbol[0] in "'\"":
@@ -173,7 +202,8 @@ class Compiler:
     def _phrase(self, literal: str) -> Pattern:
         words = _words(literal)
         codes = list(map(self.alphabet.name, words))
-        self._commonness.update((code, len(word) ** -3.0) for code, word in zip(codes, words, strict=True))
+        for code, word in zip(codes, words, strict=True):
+            self._commonness.setdefault(code, len(word) ** -3.0)
         return self._sequence([_one_of(code) for code in codes])
 
     def _sequence(self, parts: list[Pattern]) -> Pattern:
@@ -182,7 +212,14 @@ class Compiler:
         # Any part's words would do as a test for skipping a sentence. Long words are rare, and so skip the most.
         needs = [part.needs for part in parts if part.needs]
         rarest = min(needs, key=lambda codes: sum(map(self._commonness.__getitem__, codes)), default=None)
-        return Pattern("".join(part.source for part in parts), sum(part.width for part in parts), rarest)
+        optional = len(list(takewhile(lambda part: part.may_be_empty, parts)))
+        return Pattern(
+            "".join(part.source for part in parts),
+            sum(part.width for part in parts),
+            rarest,
+            firsts=_union([part.firsts for part in parts[: optional + 1]]),
+            may_be_empty=optional == len(parts),
+        )
 
 
 def _repeated(pattern: Pattern, symbol: str) -> Pattern:
@@ -191,4 +228,10 @@ def _repeated(pattern: Pattern, symbol: str) -> Pattern:
     if not least <= most <= 50:
         raise TextError(f"A pattern of the lexicon repeats {symbol} times. Give the least, then the most, up to 50.")
     source = pattern.source if pattern.only_singles else f"(?:{pattern.source})"
-    return Pattern(f"{source}{{{least},{most}}}", pattern.width * most, pattern.needs if least else None)
+    return Pattern(
+        f"{source}{{{least},{most}}}",
+        pattern.width * most,
+        pattern.needs if least else None,
+        firsts=pattern.firsts,
+        may_be_empty=pattern.may_be_empty or not least,
+    )

@@ -37,7 +37,7 @@ class Rules:
     def read(self, text: str, spans: Sequence[Span] | None = None) -> Reading:
         """`spans`, as from a trained tagger, take the place of the lexicon's."""
         sentences = read_sentences(self.lexicon, text)
-        mentions = find_mentions(sentences) if spans is None else list(place_spans(sentences, spans))
+        mentions = find_mentions(self.lexicon, sentences) if spans is None else list(place_spans(sentences, spans))
         mentions = icd.add_codes(text, sentences, mentions)
         assert_mentions(sentences, mentions)
         for mention in mentions:
