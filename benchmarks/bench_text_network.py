@@ -1,6 +1,6 @@
 """bilstm-crf's layers against keras-crf: an embedding, a BiLSTM and a CRF of the same sizes, on the same batches.
 
-Training is a whole step of Adam. Tagging ends in the best path.
+Training is a whole step of Adam. Tagging ends in the best path, and hetev's includes working out each word's gates.
 """
 
 from typing import Any
@@ -10,10 +10,11 @@ import numpy as np
 from benchmarks.crf_peer import Arrays, ask_peer
 from benchmarks.harness import best_seconds, print_table
 from benchmarks.parity import BIO
-from keras_models.text.network import Labeller
+from keras_models.text import chain
+from keras_models.text.labeller import Labeller
 from keras_models.text.optimizer import AveragedAdam
 
-VOCABULARY, DIM, UNITS, LENGTH, TOKENS = 10_000, 100, 100, 32, 32_768
+VOCABULARY, DIM, UNITS, LENGTH, TOKENS = 10_000, 100, 100, 32, 98_304
 BATCH_SIZES = (32, 256)
 
 
@@ -25,22 +26,22 @@ def our_seconds(given: Arrays) -> dict[str, float]:
     weights, lengths = [table, *labeller.trainable_variables], tf.fill([given["words"].shape[1]], LENGTH)
     optimizer = AveragedAdam(weights, 0.001)
 
-    def emissions(words: Any, training: bool) -> Any:
+    @tf.function(autograph=False)
+    def step(words: Any, tags: Any) -> Any:
         distinct, rows = tf.unique(tf.reshape(words, [-1]))
-        return labeller.call(tf.gather(table.value, distinct), tf.reshape(rows, words.shape), lengths, training)
-
-    def train(words: Any, tags: Any) -> Any:
         with tf.GradientTape() as tape:
-            loss = -tf.reduce_mean(labeller.crf.log_likelihood(emissions(words, True), tags, lengths))
+            emissions = labeller.call(tf.gather(table.value, distinct), tf.reshape(rows, words.shape), lengths)
+            loss = -tf.reduce_mean(labeller.crf.log_likelihood(emissions, tags, lengths))
         optimizer.apply(tape.gradient(loss, weights))
         return loss
 
-    def tag(words: Any, _: Any) -> Any:
-        return labeller.crf(emissions(words, False), lengths)
+    def tag() -> None:
+        read, moves, sizes = labeller.reader(table.value), labeller.crf.moves().numpy(), lengths.numpy()
+        for words in given["words"]:
+            chain.viterbi(read(words, sizes), moves, sizes)
 
     batches = [tuple(map(tf.constant, batch)) for batch in zip(given["words"], given["tags"], strict=True)]
-    graphs = {step.__name__: tf.function(step, autograph=False) for step in (train, tag)}
-    return best_seconds({name: lambda g=g: [g(*b).numpy() for b in batches] for name, g in graphs.items()}, 3)  # type: ignore[misc]
+    return best_seconds({"train": lambda: [step(*batch).numpy() for batch in batches], "tag": tag}, 3)
 
 
 def main() -> None:
@@ -54,10 +55,10 @@ def main() -> None:
         }
         ours, theirs = our_seconds(given), ask_peer("speed", given)
         for job, seconds in ours.items():
-            rates = (f"{TOKENS / taken / 1e3:,.0f}" for taken in (seconds, theirs[job]))
-            rows.append([f"{job}, batch {size}", *rates, f"{theirs[job] / seconds:.1f}x"])
+            rates = (f"{TOKENS / taken / 1e3:,.0f}" for taken in (seconds, *theirs[job]))
+            rows.append([f"{job}, batch {size}", *rates, *(f"{taken / seconds:.1f}x" for taken in theirs[job])])
     title = f"k tokens/s: embedding {DIM}, hidden {UNITS}, {LENGTH}-token sentences, {len(BIO)} tags"
-    print_table(title, ["Job", "hetev", "keras-crf", "Our lead"], rows)
+    print_table(title, ["Job", "hetev", "keras-crf", "keras-crf, XLA", "Our lead", "Our lead, XLA"], rows)
 
 
 if __name__ == "__main__":

@@ -9,7 +9,7 @@ import sys
 import tempfile
 import warnings
 from collections.abc import Callable
-from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -51,7 +51,7 @@ def parity(given: Arrays) -> Arrays:
         inputs = tf.keras.Input([None, size])
         model = CRFModel(tf.keras.Model(inputs, tf.keras.layers.Masking()(inputs)), size, use_kernel=False)
         weights = model.crf.chain_kernel, model.crf.left_boundary, model.crf.right_boundary
-        parts = np.s_[:-1, :-1], np.s_[-1, :-1], np.s_[:-1, -1]
+        parts: tuple[Any, ...] = np.s_[:-1, :-1], np.s_[-1, :-1], np.s_[:-1, -1]
         for weight, part in zip(weights, parts, strict=True):
             weight.assign(moves[part])
         with tf.GradientTape() as tape:
@@ -65,7 +65,7 @@ def parity(given: Arrays) -> Arrays:
 
 
 def speed(given: Arrays) -> Arrays:
-    """Seconds for all the batches, the better of with and without XLA."""
+    """Seconds for all the batches, without XLA and with it."""
     import tensorflow as tf
     from keras_crf import CRFModel
 
@@ -77,15 +77,15 @@ def speed(given: Arrays) -> Arrays:
     model.compile(tf.keras.optimizers.Adam())
     batches = [tuple(map(tf.constant, batch)) for batch in zip(given["words"], given["tags"], strict=True)]
 
-    def fastest(step: Callable[[Any], Any]) -> float:
-        seconds = []
-        for xla in False, True:
-            graph = tf.function(step, jit_compile=xla)
-            with suppress(tf.errors.InvalidArgumentError):  # XLA cannot compile every graph
-                seconds += best_seconds({"": lambda: [graph(b).numpy() for b in batches]}, 3).values()  # noqa: B023
-        return min(seconds)
+    def timed(step: Callable[[Any], Any]) -> list[float]:
+        def run(graph: Any) -> None:
+            for batch in batches:
+                graph(batch).numpy()
 
-    return {"train": fastest(lambda batch: model.train_step(batch)["loss"]), "tag": fastest(lambda b: model(b[0])[0])}
+        graphs = {f"XLA {xla}": partial(run, tf.function(step, jit_compile=xla)) for xla in (False, True)}
+        return list(best_seconds(graphs, 2).values())
+
+    return {"train": timed(lambda batch: model.train_step(batch)["loss"]), "tag": timed(lambda b: model(b[0])[0])}
 
 
 if __name__ == "__main__":

@@ -58,9 +58,10 @@ def train_tagger(
             and (settings.preset != "paper" or "notes" in given)
         )
         with WordSchool.open(given.get("notes"), lake, working, progress) as school:
-            if wanted and school.sources and not (vectors or clusters):
+            if wanted and school.sources and ("notes" in given or not (vectors or clusters)):
                 if school.corpus.tokens >= FEWEST_TOKENS:
-                    vectors, clusters = (school.obtain(recipe, home or working) for recipe in DEFAULTS.values())
+                    vectors = vectors or school.obtain(DEFAULTS["word2vec"], home or working)
+                    clusters = clusters or school.obtain(DEFAULTS["brown"], home or working)
                 else:
                     remarks.append(f"The notes have under {FEWEST_TOKENS:,} tokens, too few to learn word features.")
         words = WordFeatures(vectors and read_vectors(vectors), clusters and read_clusters(clusters))

@@ -1,8 +1,8 @@
 """The notes in one file: plain text, a table (MIMIC's among them) or JSON Lines."""
 
 import re
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
 from datetime import datetime
 from pathlib import PurePath
 from typing import Any, BinaryIO, NamedTuple
@@ -55,10 +55,10 @@ def text_file(path: str, doc_id: str) -> Note | Skipped:
 
 def table_fields(path: str) -> set[str]:
     """Those of the known fields that a table has."""
-    with reading(path), _opened(path) as file:
+    with reading(path), open_file(path) as file:
         if path.lower().endswith(".parquet"):
             return set(locate(path, pq.ParquetFile(file).schema_arrow.names, _COLUMNS))
-        return set(delimited.find_header(path, file.read(delimited.HEAD_BYTES), _COLUMNS).positions)
+        return set(delimited.find_header(path, _unzipped(path, file).read(delimited.HEAD_BYTES), _COLUMNS).positions)
 
 
 def has_text(fields: set[str]) -> bool:
@@ -73,12 +73,12 @@ def may_hold_notes(path: str) -> bool:
     return False
 
 
-def table_notes(path: str, all_categories: bool) -> Iterator[Note | Skipped]:
+def table_notes(path: str, all_categories: bool, on_bytes: Callable[[int], None]) -> Iterator[Note | Skipped]:
     fields = table_fields(path)
     if not has_text(fields):
         raise DataError(f"{path} has no column of notes. {_NO_TEXT}")
     summaries_only = fields >= {"row_id", "hadm_id", "category", "description"} and not all_categories  # NOTEEVENTS
-    reader = TableReader({name: _COLUMNS[name] for name in fields}, max_unreadable_percent=100)
+    reader = TableReader({name: _COLUMNS[name] for name in fields}, max_unreadable_percent=100, on_bytes=on_bytes)
     rows = (row for batch in reader.batches(path) for row in batch.to_pylist() if any(row.values()))
     for number, row in enumerate(rows, 1):
         note = _from_fields(row, f"{_stem(path)}-{number}")
@@ -94,9 +94,12 @@ def table_notes(path: str, all_categories: bool) -> Iterator[Note | Skipped]:
         yield Skipped(f"{PurePath(path).name}, a later row", "cannot be read")
 
 
-def json_notes(path: str) -> Iterator[Note | Skipped]:
-    with reading(path), _opened(path) as file:
-        for number, line in enumerate(file, 1):
+def json_notes(path: str, on_bytes: Callable[[int], None]) -> Iterator[Note | Skipped]:
+    with reading(path), open_file(path) as stored:
+        position = 0
+        for number, line in enumerate(_unzipped(path, stored), 1):
+            on_bytes(stored.tell() - position)
+            position = stored.tell()
             if not line.strip():
                 continue
             place = f"{_stem(path)}-{number}"
@@ -146,7 +149,5 @@ def _stem(path: str) -> str:
     return PurePath(path).name.partition(".")[0]
 
 
-@contextmanager
-def _opened(path: str) -> Iterator[BinaryIO]:
-    with open_file(path) as file:
-        yield igzip.open(file) if path.lower().endswith(".gz") else file
+def _unzipped(path: str, file: BinaryIO) -> BinaryIO:
+    return igzip.open(file) if path.lower().endswith(".gz") else file

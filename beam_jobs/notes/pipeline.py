@@ -10,8 +10,8 @@ from apache_beam.pvalue import AsList, AsSingleton
 
 from beam_jobs.files import absolute, is_url, visible_files
 from beam_jobs.notes.diagnoses import coded_admissions, diagnosis_files
-from beam_jobs.notes.shards import LISTED, PartWritten, write_part
-from beam_jobs.notes.sources import NoteFile, Selection, note_files
+from beam_jobs.notes.shards import LISTED, Part, PartWritten, write_part
+from beam_jobs.notes.sources import Selection, note_files
 from beam_jobs.publishing import Draft
 from beam_jobs.runners import Runner
 from tfrecords_spec.errors import DataError
@@ -48,7 +48,7 @@ def _build(request: NotesRequest, pipeline: beam.Pipeline, draft: Draft) -> None
     start | "Summarise" >> beam.Map(_finish, draft, AsList(written))
 
 
-def _parts(request: NotesRequest) -> list[tuple[int, list[NoteFile]]]:
+def _parts(request: NotesRequest) -> list[Part]:
     """A table cannot be divided, as its notes span lines and it may be gzipped."""
     source = absolute(request.source)
     listed = visible_files(source)
@@ -56,7 +56,8 @@ def _parts(request: NotesRequest) -> list[tuple[int, list[NoteFile]]]:
     if request.icd:
         diagnosis_files(listed, request.diagnoses)
     size = 1 if files[0].doc_id is None else _TEXT_FILES_PER_PART
-    return list(enumerate(files[first : first + size] for first in range(0, len(files), size)))
+    total = sum(file.size for file in files)
+    return [Part(first // size, files[first : first + size], total) for first in range(0, len(files), size)]
 
 
 def _selection(request: NotesRequest) -> Selection:

@@ -7,6 +7,7 @@ from itertools import chain, count
 
 import numpy as np
 
+from beam_jobs import progress
 from beam_jobs.notes.formats import Skipped
 from beam_jobs.notes.sources import NoteFile, Selection, read_files
 from beam_jobs.publishing import Draft
@@ -22,6 +23,13 @@ SHARD_BYTES = 64 << 20
 LISTED = 100  # of the unreadable notes
 
 
+@dataclass(frozen=True)
+class Part:
+    number: int
+    files: Sequence[NoteFile]
+    source_bytes: int  # of all the parts
+
+
 @dataclass
 class PartWritten:
     number: int
@@ -31,13 +39,16 @@ class PartWritten:
     unreadable: list[tuple[str, str]] = field(default_factory=list)
 
 
-def write_part(numbered: tuple[int, Sequence[NoteFile]], selection: Selection, draft: Draft) -> PartWritten:
+def write_part(given: Part, selection: Selection, draft: Draft) -> PartWritten:
     """A repeat writes the same bytes under the same names."""
-    number, files = numbered
-    part = PartWritten(number)
+    part = PartWritten(given.number)
+
+    def on_bytes(count: int) -> None:
+        if count:
+            progress.advance("Writing notes", count / given.source_bytes)
 
     def records() -> Iterator[bytes]:
-        for found in read_files(files, selection):
+        for found in read_files(given.files, selection, on_bytes):
             if isinstance(found, Skipped):
                 part.dropped[found.cause] += 1
                 if found.fault and len(part.unreadable) < LISTED:
@@ -47,7 +58,7 @@ def write_part(numbered: tuple[int, Sequence[NoteFile]], selection: Selection, d
 
     stream = records()
     for shard, first in zip(count(), stream):
-        name = f"notes-{number:05}-{shard:04}.tfrecord"
+        name = f"notes-{part.number:05}-{shard:04}.tfrecord"
         part.shards.append(draft.store(name, _one_shard(chain([first], stream))))
     return part
 

@@ -89,8 +89,10 @@ def note_files(source: str, files: dict[str, int]) -> list[NoteFile]:
     return found
 
 
-def read_files(files: Iterable[NoteFile], selection: Selection) -> Iterator[Note | Skipped]:
-    for found in _named_apart(found for file in files for found in _read_file(file, selection)):
+def read_files(
+    files: Iterable[NoteFile], selection: Selection, on_bytes: Callable[[int], None] = lambda count: None
+) -> Iterator[Note | Skipped]:
+    for found in _named_apart(found for file in files for found in _read_file(file, selection, on_bytes)):
         if isinstance(found, Note) and selection.admissions is not None and found.hadm_id not in selection.admissions:
             yield Skipped(found.doc_id, "admission without the chosen diagnoses", fault=False)
         else:
@@ -109,9 +111,10 @@ def _named_apart(stream: Iterable[Note | Skipped]) -> Iterator[Note | Skipped]:
         yield found
 
 
-def _read_file(file: NoteFile, selection: Selection) -> Iterable[Note | Skipped]:
+def _read_file(file: NoteFile, selection: Selection, on_bytes: Callable[[int], None]) -> Iterable[Note | Skipped]:
     if file.doc_id is not None:
+        on_bytes(file.size)
         return [formats.text_file(file.path, file.doc_id)]
     if formats.JSON_LINES.search(file.path):
-        return formats.json_notes(file.path)
-    return formats.table_notes(file.path, selection.all_categories)
+        return formats.json_notes(file.path, on_bytes)
+    return formats.table_notes(file.path, selection.all_categories, on_bytes)

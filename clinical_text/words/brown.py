@@ -192,7 +192,7 @@ def _cheapest(window: _Window) -> tuple[int, int]:
             losses[j] = (own_ends + ends[j]) * log_joint_size[j] - own_apart - apart[j] - gain[j]
             better += losses[j] < least
         if better:
-            first, second = int(losses[:i].argmin()), i
+            first, second = int(losses[:i].argmin()), int(i)
             least = losses[first]
     return (first, second) if window.size[first] >= window.size[second] else (second, first)
 

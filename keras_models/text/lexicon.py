@@ -1,4 +1,4 @@
-"""From words to the network's inputs. A batch describes each of its distinct words once."""
+"""From words to the network's inputs."""
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -10,6 +10,7 @@ from typing import Self
 
 import msgspec
 import numpy as np
+from numpy.typing import ArrayLike
 
 from clinical_text.tagging.features import cluster_features, lexical_features
 from clinical_text.tokens import normalise
@@ -20,7 +21,7 @@ _UNKNOWN, _EDGE = 1, 2  # characters
 _MOST_FEATURES = 60_000
 _NAMES, _MATRIX = "lexicon.json", "vectors.npy"
 
-Batch = dict[str, np.ndarray]
+Words = dict[str, np.ndarray]
 
 
 class _Names(msgspec.Struct):
@@ -67,18 +68,17 @@ class Lexicon:
     def load(cls, folder: Path) -> Self:
         return cls(msgspec.json.decode((folder / _NAMES).read_bytes(), type=_Names), np.load(folder / _MATRIX))
 
-    def batch(self, sentences: Sequence[Sequence[str]]) -> Batch:
-        words = list(chain.from_iterable(sentences))
-        places = {word: place for place, word in enumerate(dict.fromkeys(words))}
+    def describe(self, sentences: Sequence[Sequence[str]]) -> tuple[Words, np.ndarray]:
+        """The distinct words, and which of them each token is."""
+        tokens = list(chain.from_iterable(sentences))
+        places = {word: place for place, word in enumerate(dict.fromkeys(tokens))}
         described = np.frombuffer(b"".join(map(self._describe, places)), np.int32).reshape(len(places), -1)
-        lengths = np.array(list(map(len, sentences)), np.int32)
-        return {
-            "words": padded(map(places.__getitem__, words), lengths),
-            "lengths": lengths,
+        words = {
             "features": described[:, :FEATURES].copy(),
             "characters": described[:, FEATURES:-1].copy(),
             "vectors": self.matrix[described[:, -1]],
         }
+        return words, np.fromiter(map(places.__getitem__, tokens), np.int32)
 
     def _description(self, word: str) -> bytes:
         names, row = self.names, np.zeros(FEATURES + CHARACTERS + 1, np.int32)
@@ -91,9 +91,9 @@ class Lexicon:
         return row.tobytes()
 
 
-def padded(values: Iterable[int], lengths: np.ndarray) -> np.ndarray:
+def padded(values: ArrayLike, lengths: np.ndarray) -> np.ndarray:
     table = np.zeros((len(lengths), lengths.max()), np.int32)
-    table[np.arange(table.shape[1]) < lengths[:, None]] = np.fromiter(values, np.int32)
+    table[np.arange(table.shape[1]) < lengths[:, None]] = values
     return table
 
 

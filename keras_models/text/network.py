@@ -1,69 +1,16 @@
 """The BiLSTM-CRF of Lample et al. (2016), with the character convolution of Ma and Hovy (2016)."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import keras
 import tensorflow as tf
-from keras import ops
 
-from keras_models.layers.cells import Cell, State, sigmoid
-from keras_models.layers.fast_rnn import FastRNN
-from keras_models.layers.operands import Kind, Operand, Tensor, Tensors
-from keras_models.text.crf import CRF
+from keras_models.layers.operands import Tensor, Tensors
+from keras_models.text.labeller import Labeller
 from keras_models.text.lexicon import CHARACTERS, FEATURES, Lexicon
 
 _FEATURE_SIZE, _LETTER_SIZE, _FILTERS = 64, 16, 48
 _DROPOUT = 0.4
-
-
-@keras.saving.register_keras_serializable("hetev")
-class LSTMCell(Cell):
-    """The usual LSTM, with the order of gates of keras.layers.LSTM."""
-
-    state_count = 2
-    blocks = 4
-
-    def initial_bias(self, shape: tuple[int, int], dtype: str | None = None) -> Tensor:
-        return ops.broadcast_to(ops.array([[0], [1], [0], [0]], dtype), shape)  # remember by default
-
-    def advance(self, given: Tensors, z: State, state: State, training: bool) -> State:
-        z_input, z_forget, z_candidate, z_output = z
-        c = sigmoid(z_forget) * state[1] + sigmoid(z_input) * ops.tanh(z_candidate)
-        return sigmoid(z_output) * ops.tanh(c), c
-
-
-class Labeller(keras.layers.Layer):
-    """From a vector for each token to a score for each of its tags, and the CRF over those."""
-
-    def __init__(self, dim: int, units: int, tags: Sequence[str], dropout: float = 0.0) -> None:
-        super().__init__()
-        self.readers = [FastRNN(LSTMCell(units), return_sequences=True) for _ in range(2)]
-        self.dropout, self.crf = keras.layers.Dropout(dropout), CRF(tags)
-        self.kernel = self.add_weight((2, units, len(tags)), keras.initializers.RandomNormal(0, 0.05), name="kernel")
-        self.bias = self.add_weight((len(tags),), "zeros", name="bias")
-        for layer in self.readers:
-            layer.build((None, None, dim))
-        self.crf.build()
-        self.built = True
-
-    def call(self, table: Tensor, rows: Tensor, lengths: Tensor, training: bool = False) -> Tensor:
-        """Token `[b, t]` has the vector `table[rows[b, t]]`, which the loop fetches itself."""
-
-        def backwards(sequences: Tensor) -> Tensor:
-            return tf.reverse_sequence(sequences, lengths, seq_axis=1)
-
-        def read(direction: int, rows: Tensor) -> Tensor:
-            inputs = {"x": Operand(Kind.LOOKUP, table, rows)}
-            states = self.readers[direction].run(_looked_up, inputs, lengths, {}, None, None, training)[1]
-            flat = tf.reshape(self.dropout(states, training=training), [-1, self.kernel.shape[1]])
-            return tf.reshape(flat @ self.kernel[direction], [tf.shape(rows)[0], -1, len(self.crf.tags)])
-
-        return read(0, rows) + backwards(read(1, backwards(rows))) + self.bias
-
-
-def _looked_up(inputs: Tensors) -> Tensor:
-    return inputs["x"]
 
 
 class Network(keras.layers.Layer):
@@ -83,23 +30,20 @@ class Network(keras.layers.Layer):
         self.built = True
 
     def signature(self) -> dict[str, Any]:
-        shapes = {
-            "words": [None, None],
-            "lengths": [None],
-            "features": [None, FEATURES],
-            "characters": [None, CHARACTERS],
+        """Of the description of distinct words."""
+        return {
+            "features": tf.TensorSpec([None, FEATURES], tf.int32),
+            "characters": tf.TensorSpec([None, CHARACTERS], tf.int32),
+            "vectors": tf.TensorSpec([None, self.vector_size]),
         }
-        integers = {name: tf.TensorSpec(shape, tf.int32) for name, shape in shapes.items()}
-        return integers | {"vectors": tf.TensorSpec([None, self.vector_size])}
 
-    def call(self, batch: Tensors, training: bool = False) -> Tensor:
-        """The `(batch, length, tags)` emissions."""
-        words, lengths = batch["words"], batch["lengths"]
-        table = tf.concat([batch["vectors"], self._summed(batch["features"]), self._spelt(batch["characters"])], 1)
-        if training:  # each token gets a row, and so a dropout, of its own
-            table = self.dropout(tf.gather(table, tf.reshape(words, [-1])), training=True)
-            words = tf.reshape(tf.range(tf.size(words)), tf.shape(words))
-        return self.labeller.call(table, words, lengths, training)
+    def embed(self, words: Tensors) -> Tensor:
+        return tf.concat([words["vectors"], self._summed(words["features"]), self._spelt(words["characters"])], 1)
+
+    def call(self, words: Tensors, rows: Tensor, lengths: Tensor) -> Tensor:
+        """The `(batch, length, tags)` emissions of training, in which each token has a dropout of its own."""
+        tokens = self.dropout(tf.gather(self.embed(words), tf.reshape(rows, [-1])), training=True)
+        return self.labeller.call(tokens, tf.reshape(tf.range(tf.size(rows)), tf.shape(rows)), lengths)
 
     def _summed(self, features: Tensor) -> Tensor:
         present = tf.where(features > 0)

@@ -1,26 +1,23 @@
 """bilstm-crf: a few networks that vote."""
 
-from collections.abc import Iterator, Sequence
-from functools import partial
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Self
 
 import keras
 import numpy as np
-import tensorflow as tf
 
 from clinical_text.bio import OUTSIDE
 from clinical_text.tagging.base import Lesson, Settings, Tagger
 from clinical_text.tagging.folds import assign_folds, group_names
 from clinical_text.tagging.passages import labelled_sentences
-from keras_models.layers.operands import Tensor, Tensors
 from keras_models.text import chain
-from keras_models.text.lexicon import Lexicon
+from keras_models.text.lexicon import Lexicon, padded
 from keras_models.text.network import Network
 from keras_models.text.trainer import Trainer
 
 _TUNING_FOLDS, _FEWEST_TUNING_SPANS = 10, 200
-_BATCH_TOKENS = 8192
+_PART_TOKENS, _BATCH_TOKENS = 100_000, 4096  # the words of a part are embedded together
 
 
 class BiLSTMCRF(Tagger):
@@ -33,7 +30,6 @@ class BiLSTMCRF(Tagger):
 
     def __init__(self, settings: Settings, lexicon: Lexicon, networks: Sequence[Network]) -> None:
         self.settings, self.lexicon, self.networks = settings, lexicon, networks
-        self._decode = tf.function(partial(_vote, networks), input_signature=[networks[0].signature()], autograph=False)
 
     @classmethod
     def learn(cls, lesson: Lesson, folder: Path) -> Self:
@@ -75,28 +71,27 @@ class BiLSTMCRF(Tagger):
         return cls(settings, lexicon, [_load(Network(lexicon, settings.units), f) for f in _files(folder, settings)])
 
     def label(self, sentences: list[list[str]]) -> list[list[str]]:
+        """The best path under the product of the networks' distributions."""
         names, labels = np.array(self.lexicon.names.tags, object), [list[str]() for _ in sentences]
-        for chosen in _batches(list(map(len, sentences))):
-            paths = names[self._decode(self.lexicon.batch([sentences[n] for n in chosen])).numpy()].tolist()
-            for n, path in zip(chosen, paths, strict=True):
-                labels[n] = path[: len(sentences[n])]
+        sizes = np.array(list(map(len, sentences)), np.int32)
+        moves = sum(network.labeller.crf.moves().numpy() for network in self.networks)
+        for part in _runs(np.argsort(sizes, kind="stable"), sizes, _PART_TOKENS):
+            words, tokens = self.lexicon.describe([sentences[n] for n in part])
+            readers = [network.labeller.reader(network.embed(words)) for network in self.networks]
+            for batch in _runs(part, sizes, _BATCH_TOKENS):
+                lengths = sizes[batch]
+                own, tokens = np.split(tokens, [lengths.sum()])
+                rows = padded(own, lengths)
+                paths = names[chain.viterbi(sum(read(rows, lengths) for read in readers), moves, lengths)]
+                for n, path in zip(batch.tolist(), paths.tolist(), strict=True):
+                    labels[n] = path[: len(sentences[n])]
         return labels
 
 
-def _vote(networks: Sequence[Network], batch: Tensors) -> Tensor:
-    """The best path under the product of the networks' distributions."""
-    emissions = tf.add_n([network.call(batch) for network in networks])
-    moves = tf.add_n([network.labeller.crf.moves() for network in networks])
-    return tf.numpy_function(chain.viterbi, [emissions, moves, batch["lengths"]], tf.int32)
-
-
-def _batches(lengths: list[int]) -> Iterator[list[int]]:
-    """Sentences of like length."""
-    order = sorted((n for n, length in enumerate(lengths) if length), key=lengths.__getitem__)
-    while order:
-        size = max(_BATCH_TOKENS // lengths[order[-1]], 1)
-        yield order[-size:]
-        del order[-size:]
+def _runs(order: np.ndarray, sizes: np.ndarray, tokens: int) -> list[np.ndarray]:
+    """The sentences in `order`, cut into runs of about that many tokens."""
+    cuts = np.flatnonzero(np.diff(sizes[order].cumsum() // tokens)) + 1
+    return np.split(order, cuts) if len(order) else []
 
 
 def _files(folder: Path, settings: Settings) -> list[Path]:

@@ -14,7 +14,7 @@ from clinical_text.scores import Score
 from clinical_text.tagging.base import Epoch, Lesson
 from clinical_text.tagging.passages import Sentence
 from keras_models.layers.operands import Tensor, Tensors
-from keras_models.text.lexicon import FEATURES, Lexicon, padded
+from keras_models.text.lexicon import FEATURES, Lexicon, Words, padded
 from keras_models.text.network import Network
 from keras_models.text.optimizer import AveragedAdam
 
@@ -38,7 +38,7 @@ class Trainer:
             for first, end, kind in find_mentions(tags):
                 self.mentions[kind].append(Sentence(words[first:end], tags[first:end]))
         self.optimizer = AveragedAdam(network.trainable_variables, lesson.settings.learning_rate)
-        signature = [network.signature(), tf.TensorSpec([None, None], tf.int32)]
+        signature = [network.signature(), *(tf.TensorSpec([None] * rank, tf.int32) for rank in (2, 2, 1))]
         self.step = tf.function(self._step, input_signature=signature, autograph=False)
 
     def run(self, number: int, tuning: list[Sentence], label: Callable[[list[list[str]]], list[list[str]]]) -> None:
@@ -65,7 +65,7 @@ class Trainer:
                 break
         _assign(weights, best)
 
-    def _batches(self, rng: np.random.Generator) -> Iterator[tuple[dict[str, np.ndarray], np.ndarray]]:
+    def _batches(self, rng: np.random.Generator) -> Iterator[tuple[Words, np.ndarray, np.ndarray, np.ndarray]]:
         """Most sentences of a note have no span. An epoch draws only some of those."""
         chance, sentences = random.Random(int(rng.integers(2**63))), list[Sentence]()
         while len(sentences) < _FEWEST_SENTENCES:
@@ -77,12 +77,12 @@ class Trainer:
         order = np.argsort([len(words) * chance.uniform(0.7, 1.3) for words, _ in sentences])  # to pad little
         for first in rng.permutation(range(0, len(order), _BATCH_SIZE)):
             chosen = order[first : first + _BATCH_SIZE]
-            batch = self.lexicon.batch([sentences[n].words for n in chosen])
-            words = len(batch["features"])
-            batch["features"] *= (rng.random((words, FEATURES)) > _FEATURE_DROPOUT) & (
-                rng.random((words, 1)) > _WORD_DROPOUT
-            )
-            yield batch, padded((numbers[tag] for n in chosen for tag in sentences[n].tags), batch["lengths"])
+            words, rows = self.lexicon.describe([sentences[n].words for n in chosen])
+            draws = rng.random((len(words["features"]), FEATURES + 1))
+            words["features"] *= (draws[:, 1:] > _FEATURE_DROPOUT) & (draws[:, :1] > _WORD_DROPOUT)
+            tags = [numbers[tag] for n in chosen for tag in sentences[n].tags]
+            lengths = np.array([len(sentences[n].words) for n in chosen], np.int32)
+            yield words, padded(rows, lengths), padded(tags, lengths), lengths
 
     def _swapped(self, sentence: Sentence, chance: random.Random) -> Sentence:
         """Some spans give way to others of their type (Dai and Adel, 2020)."""
@@ -92,10 +92,10 @@ class Trainer:
                 words[first:end], tags[first:end] = chance.choice(self.mentions[kind])
         return Sentence(words, tags)
 
-    def _step(self, batch: Tensors, tags: Tensor) -> Tensor:
+    def _step(self, words: Tensors, rows: Tensor, tags: Tensor, lengths: Tensor) -> Tensor:
         with tf.GradientTape() as tape:
-            emissions = self.network.call(batch, training=True)
-            loss = -tf.reduce_mean(self.network.labeller.crf.log_likelihood(emissions, tags, batch["lengths"]))
+            emissions = self.network.call(words, rows, lengths)
+            loss = -tf.reduce_mean(self.network.labeller.crf.log_likelihood(emissions, tags, lengths))
         self.optimizer.apply(tape.gradient(loss, self.network.trainable_variables))
         return loss
 

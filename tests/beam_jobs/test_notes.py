@@ -15,8 +15,8 @@ from beam_jobs.notes.pipeline import NotesRequest, preprocess_notes
 from beam_jobs.runners import Runner
 from beam_jobs.settings import Settings
 from clinical_text.documents import Note
+from tests.beam_jobs import object_store
 from tests.beam_jobs.hospital import build, ward, write_mimic
-from tests.beam_jobs.object_store import OBJECTS
 from tfrecords_spec.errors import DataError
 from tfrecords_spec.notes import NOTE, note_records
 
@@ -113,7 +113,7 @@ def test_notes_join_a_lakes_events_and_tf_data_reads_them(tmp_path, monkeypatch)
     assert note["section_name"].numpy().tolist() == [b"chief complaint", b"plan"]
 
 
-def test_mimic_iv_by_diagnosis_on_an_object_store(tmp_path):
+def test_mimic_iv_by_diagnosis_on_an_object_store(tmp_path, monkeypatch):
     codes = ["41071", "4110", "I214", "I252", "I22.1"]
     notes = [
         ["note_id", "subject_id", "hadm_id", "note_type", "text"],
@@ -121,7 +121,8 @@ def test_mimic_iv_by_diagnosis_on_an_object_store(tmp_path):
     ]
     write(tmp_path / "discharge.csv.gz", notes)
     write(tmp_path / "diagnoses_icd.csv", [["hadm_id", "icd_code"], *enumerate(codes)])
-    OBJECTS.update({f"store://notes/{path.name[:3]}/{path.name}": path.read_bytes() for path in tmp_path.iterdir()})
+    objects = {f"store://notes/{path.name[:3]}/{path.name}": path.read_bytes() for path in tmp_path.iterdir()}
+    monkeypatch.setattr(object_store, "OBJECTS", objects)
     request = NotesRequest("store://notes/dis", icd=parse_codes(["ami"]), diagnoses="store://notes/dia")
     preprocess_notes(request, "store://notes/lake", Runner(beam_options=["--direct_runner_bundle_repeat=1"]))
     assert [note["doc_id"] for note in note_records(open_lake("store://notes/lake"), "doc_id")] == [

@@ -6,7 +6,7 @@ import pytest
 import tensorflow as tf
 
 from keras_models.text.crf import CRF
-from keras_models.text.network import Labeller
+from keras_models.text.labeller import Labeller
 
 TAGS = ["O", "B-A", "I-A", "B-B", "I-B"]
 LENGTHS = np.array([4, 1, 3, 0])
@@ -75,16 +75,29 @@ def test_what_would_read_out_of_bounds_is_refused(wrong):
         crf.log_likelihood(emissions, **{"tags": np.zeros((4, 4), int)} | wrong)
 
 
-def test_the_bilstm_is_keras_own():
-    rng, labeller = np.random.default_rng(0), Labeller(6, 7, TAGS)
-    stock = keras.layers.Bidirectional(keras.layers.LSTM(7, return_sequences=True))
-    stock.build((None, None, 6))
-    for reader, layer in zip(labeller.readers, (stock.forward_layer, stock.backward_layer), strict=True):
-        reader.cell.set_weights([rng.normal(0, 0.5, weight.shape) for weight in reader.cell.weights])
-        kernel, recurrent, bias = reader.cell.get_weights()
-        layer.set_weights([kernel, recurrent, bias.ravel()])
-    table, rows = rng.normal(size=(9, 6)).astype("float32"), rng.integers(9, size=(4, 4))
-    found = labeller.call(tf.constant(table), tf.constant(rows), tf.constant(LENGTHS))
-    for row, length in enumerate(LENGTHS[:-1]):
-        expected = stock(table[rows[None, row, :length]]).numpy() @ labeller.kernel.numpy().reshape(14, 5)
-        np.testing.assert_allclose(found[row, :length], expected[0], atol=1e-5)
+@pytest.mark.parametrize("dropout", [0, 0.5])
+def test_the_bilstm_and_its_gradients_are_keras_own(dropout, monkeypatch):
+    rng, labeller = np.random.default_rng(0), Labeller(6, 7, TAGS, dropout)
+    kept = (rng.random((2, 4, 4, 7)) >= dropout).astype("float32") / (1 - dropout)
+    monkeypatch.setattr(labeller.dropout, "call", lambda ones, training: ones * kept)
+    stock = [keras.layers.LSTM(7, return_sequences=True, unroll=True) for _ in labeller.cells]
+    for cell, layer in zip(labeller.cells, stock, strict=True):
+        cell.set_weights([rng.normal(0, 0.5, weight.shape) for weight in cell.weights])
+        layer.build((None, 4, 6))
+        layer.set_weights([*cell.get_weights()[:2], cell.bias.numpy().ravel()])
+    table, rows = tf.Variable(rng.normal(size=(9, 6)), dtype="float32"), tf.constant(rng.integers(9, size=(4, 4)))
+    weights = rng.normal(size=(4, 4, 5)) * (np.arange(4) < LENGTHS[:, None])[..., None]
+    with tf.GradientTape(persistent=True) as tape:
+        x, lengths = tf.gather(table, rows), tf.constant(LENGTHS)
+        backward = tf.reverse_sequence(stock[1](tf.reverse_sequence(x, lengths, 1)) * kept[1], lengths, 1)
+        theirs = ((stock[0](x) * kept[0]) @ labeller.kernel[0] + backward @ labeller.kernel[1]) * weights
+        ours = labeller.call(table, rows, lengths) * weights
+    np.testing.assert_allclose(ours, theirs, atol=1e-5)
+    if not dropout:
+        np.testing.assert_allclose(labeller.reader(table)(rows.numpy(), LENGTHS) * weights, theirs, atol=1e-5)
+    gradients = (
+        tape.gradient(result, [table, labeller.kernel, *layers[0].weights, *layers[1].weights])
+        for result, layers in [(ours, labeller.cells), (theirs, stock)]
+    )
+    for found, expected in zip(*gradients, strict=True):
+        np.testing.assert_allclose(np.ravel(found), np.ravel(tf.convert_to_tensor(expected)), atol=1e-5)
