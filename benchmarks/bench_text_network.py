@@ -56,7 +56,8 @@ def main() -> None:
         ours, theirs = our_seconds(given), ask_peer("speed", given)
         for job, seconds in ours.items():
             rates = (f"{TOKENS / taken / 1e3:,.0f}" for taken in (seconds, *theirs[job]))
-            rows.append([f"{job}, batch {size}", *rates, *(f"{taken / seconds:.1f}x" for taken in theirs[job])])
+            cells = [*rates, *(f"{taken / seconds:.1f}x" for taken in theirs[job])]
+            rows.append([f"{job}, batch {size}", *("does not compile" if "nan" in cell else cell for cell in cells)])
     title = f"k tokens/s: embedding {DIM}, hidden {UNITS}, {LENGTH}-token sentences, {len(BIO)} tags"
     print_table(title, ["Job", "hetev", "keras-crf", "keras-crf, XLA", "Our lead", "Our lead, XLA"], rows)
 

@@ -9,6 +9,7 @@ import sys
 import tempfile
 import warnings
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -82,8 +83,11 @@ def speed(given: Arrays) -> Arrays:
             for batch in batches:
                 graph(batch).numpy()
 
-        graphs = {f"XLA {xla}": partial(run, tf.function(step, jit_compile=xla)) for xla in (False, True)}
-        return list(best_seconds(graphs, 2).values())
+        seconds = {"plain": np.nan, "XLA": np.nan}
+        for name in seconds:
+            with suppress(tf.errors.InvalidArgumentError):  # XLA cannot compile every graph
+                seconds |= best_seconds({name: partial(run, tf.function(step, jit_compile=name == "XLA"))}, 3)
+        return list(seconds.values())
 
     return {"train": timed(lambda batch: model.train_step(batch)["loss"]), "tag": timed(lambda b: model(b[0])[0])}
 

@@ -36,6 +36,8 @@ def cross_validate(
         jobs.append(
             (replace(lesson, documents=train), [d for d, own in zip(documents, fold_of, strict=True) if own == fold])
         )
+    if tagger.uses_one_core:
+        _ = lesson.words.vector_classes  # cached here, or each worker would find them again for each fold
     large = sum(len(document.spans) for document in documents) >= _SPANS_WORTH_PROCESSES
     workers = Parallel(-1 if tagger.uses_one_core and large else 1, return_as="generator", max_nbytes=None)
     tagged = []
