@@ -9,6 +9,7 @@ from clinical_text.ami.passage import ABSENT, FAMILY, PAST, POSSIBLE, PRESENT, M
 
 _LONGEST_ITEM = 6  # words. A scope follows a list for as long as it has no longer item.
 _LONGEST_LIST = 30  # lines
+_DATE_REACH = 15  # tokens, for a date that does not open its sentence
 _BULLET = re.compile(r"[-*•#]|\d\d?[.)]")
 _LIST_LEADS = {"absent_before": ABSENT, "conditional_before": POSSIBLE, "family_before": FAMILY, "past_before": PAST}
 _SECTIONS = {"family_section": FAMILY, "past_section": PAST}
@@ -65,7 +66,7 @@ class Scope:
     def verdict(self, mention: Mention) -> Verdict:
         symptom, section = mention.type == SYMPTOM, self.sentence.section
         if self.before(
-            "family_before", mention, "history_end", longest=14 if mention.type == DIAGNOSIS else 6
+            "family_before", mention, "family_end", longest=14 if mention.type == DIAGNOSIS else 6
         ) or self.next_to("family_after", mention):
             return FAMILY, "family_before"
         if self.before("conditional_before", mention, "condition_end", longest=10):
@@ -90,9 +91,13 @@ class Scope:
             return POSSIBLE, "possible_before"
         if mention.type == DIAGNOSIS and self.before("general_before", mention, "condition_end", longest=8):
             return POSSIBLE, "conditional_before"
-        if mention.type == DIAGNOSIS and self.before("suggested_before", mention, "clause_end"):
+        inferred = mention.type == DIAGNOSIS or (mention.type == CATH and self.is_ecg_report())
+        if inferred and self.before("suggested_before", mention, "clause_end"):
             return POSSIBLE, "suggested_before"
         return PRESENT, None
+
+    def is_ecg_report(self) -> bool:
+        return bool(self.sentence.search("about_ecg")) and not self.sentence.search("about_cath")
 
     def denial(self, mention: Mention) -> Match | None:
         cue = self.before("absent_before", mention, "clause_end")
@@ -133,7 +138,8 @@ class Scope:
                 continue
             if date.end() <= mention.first:
                 ends = "turn" if self.between("history_before", 0, date.start()) else "now"
-                governs = date.start() <= 6 or "," not in self.words[date.end() : mention.first]
+                gap = self.words[date.end() : mention.first]
+                governs = date.start() <= 6 or ("," not in gap and len(gap) <= _DATE_REACH)
                 if governs and not self.between(ends, date.end(), mention.first):
                     return True
             elif not any(

@@ -3,16 +3,18 @@
 from collections.abc import Iterator, Sequence
 
 from clinical_text.ami.evidence import AMI, BIOMARKER, ECG_CRITERION, NO, UNKNOWN, YES, Evidence, ReadNote, cite
-from clinical_text.ami.lexicon import CATH, DIAGNOSIS
+from clinical_text.ami.lexicon import CATH, DIAGNOSIS, ECG
 from clinical_text.ami.passage import ABSENT, PAST, POSSIBLE, PRESENT, Mention, Sentence
 
 _DOUBTS = ("absent_before", "possible_before", "history_before")
+_HISTORY_ENDS = ("turn", "history_end")
 
 
 class Conclusion(ReadNote):
     def __init__(self, sentences: Sequence[Sentence], mentions: Sequence[Mention], signs: Sequence[Evidence]) -> None:
         super().__init__(sentences, mentions)
         self.met = {sign.criterion for sign in signs if sign.verdict == YES}
+        self.markers_normal = BIOMARKER not in self.met and any(sign.criterion == BIOMARKER for sign in signs)
         self.lesions = [
             mention
             for mention in self.of(CATH, PRESENT)
@@ -24,8 +26,8 @@ class Conclusion(ReadNote):
         self._date_passing_mentions()
         made = self.of(DIAGNOSIS, PRESENT)
         suspected = [mention for mention in self.of(DIAGNOSIS, POSSIBLE) if mention.cue != "conditional_before"]
-        if not made and self.lesions and (syndromes := self._st_elevation_syndromes()):
-            return syndromes
+        if not made and self.lesions and (unnamed := self._st_elevation_syndromes() or self._reperfused_occlusion()):
+            return unnamed
         if not made and not suspected:
             return [cite(AMI, NO if self._is_ruled_out(each) else UNKNOWN, each) for each in self.of(DIAGNOSIS, ABSENT)]
         if not any(map(self._is_final, made)) and (against := self._against(made, (made or suspected)[-1])):
@@ -39,9 +41,7 @@ class Conclusion(ReadNote):
                 mention.assertion = PRESENT
             return [cite(AMI, YES, mention) for mention in self.of(DIAGNOSIS, PRESENT)]
         culprit = next((lesion for lesion in self.lesions if lesion.sentence >= suspected[0].sentence), None)
-        if culprit and (
-            BIOMARKER in self.met or any(later.search("reperfusion") for later in self.sentences[culprit.sentence :])
-        ):
+        if culprit and (BIOMARKER in self.met or self._said_from(culprit.sentence, "reperfusion")):
             return [cite(AMI, YES, mention) for mention in (culprit, *suspected)]
         return [cite(AMI, UNKNOWN, mention) for mention in suspected]
 
@@ -49,13 +49,42 @@ class Conclusion(ReadNote):
         """With nothing to support it, a bare "MI" is one of the patient's problems, and "the MI" is the old one."""
         if BIOMARKER in self.met:
             return
-        unsupported, latest = not self.lesions and ECG_CRITERION not in self.met, None
+        unsupported, latest = not self.lesions and (self.markers_normal or ECG_CRITERION not in self.met), None
         for mention in self.of(DIAGNOSIS, PRESENT, PAST):
             if mention.assertion == PRESENT and not self._is_final(mention):
                 bare = not self._is_concluded(mention) and not self.holds(mention, "acute_mi")
-                if (bare and unsupported) or (latest == PAST and self.holds(mention, "back_reference", before=2)):
+                recalled = latest == PAST and self.holds(mention, "back_reference", before=2)
+                if recalled or (unsupported and (bare or self._is_other_episode(mention))):
                     mention.assertion, mention.cue = PAST, "unsupported"
             latest = mention.assertion
+
+    def _is_other_episode(self, mention: Mention) -> bool:
+        sentence = self.sentences[mention.sentence]
+        if sentence.search("recent"):
+            return False
+        told = sentence.all("told_as_past", 0, mention.first)
+        earlier = told and not any(sentence.search(end, told[-1].end(), mention.first) for end in _HISTORY_ENDS)
+        return bool(earlier or sentence.search("late_death"))
+
+    def _reperfused_occlusion(self) -> list[Evidence]:
+        """An infarct that is treated but never named: ST elevation, then a blocked artery, which is opened."""
+        elevation = self._first(self.of(ECG, PRESENT), "st_elevation", unless="stress_test")
+        if not elevation or self.markers_normal or any(map(self._is_ruled_out, self.of(DIAGNOSIS, ABSENT))):
+            return []
+        culprit = self._first(
+            [each for each in self.lesions if each.start > elevation.start], "blocked", unless="possible_before"
+        )
+        if not culprit or not self._said_from(culprit.sentence, "reperfusion"):
+            return []
+        overturned = any(self._mimics(culprit.sentence, tentative=False))
+        return [] if overturned else [cite(AMI, YES, mention) for mention in (elevation, culprit)]
+
+    def _first(self, mentions: Sequence[Mention], name: str, unless: str) -> Mention | None:
+        fitting = (mention for mention in mentions if self.holds(mention, name))
+        return next((mention for mention in fitting if not self.sentences[mention.sentence].search(unless)), None)
+
+    def _said_from(self, first: int, name: str) -> bool:
+        return any(sentence.search(name) for sentence in self.sentences[first:])
 
     def _st_elevation_syndromes(self) -> list[Evidence]:
         """Without raised markers, only in the note's second half: the first is where histories are told."""
@@ -73,6 +102,9 @@ class Conclusion(ReadNote):
     def _is_concluded(self, mention: Mention) -> bool:
         return self._is_final(mention) or self.holds(mention, "suffered", before=8, after=4)
 
+    def _is_settled(self, mention: Mention) -> bool:
+        return self._is_concluded(mention) and not self.holds(mention, "provisional", before=8, after=3)
+
     def _is_ruled_out(self, mention: Mention) -> bool:
         """Ruling out a STEMI leaves an NSTEMI standing."""
         return self.holds(mention, "ruled_out", before=6, after=8) and not self.holds(mention, "st_elevation_mi")
@@ -80,7 +112,7 @@ class Conclusion(ReadNote):
     def _against(self, made: Sequence[Mention], last: Mention) -> list[Evidence]:
         """What overturns a diagnosis after its last mention. Less will do for one that was never concluded."""
         tentative = not self.lesions and not any(
-            self._is_concluded(mention)
+            self._is_settled(mention)
             or self.holds(mention, "mi_with_open_arteries")
             or self.holds(mention, "passing_cause", before=10, after=6)
             for mention in made
@@ -89,7 +121,10 @@ class Conclusion(ReadNote):
             cite(AMI, NO, mention)
             for mention in self.of(DIAGNOSIS, ABSENT)
             if mention.start > last.start
-            and (self._is_ruled_out(mention) or (tentative and not self.holds(mention, "st_elevation_mi")))
+            and (
+                self._is_ruled_out(mention)
+                or (tentative and (self.markers_normal or not self.holds(mention, "st_elevation_mi")))
+            )
         ]
         if not self.lesions or not made:
             against += self._mimics(last.sentence, tentative)
@@ -101,10 +136,13 @@ class Conclusion(ReadNote):
     def _mimics(self, last: int, tentative: bool) -> Iterator[Evidence]:
         for index in range(last + 1, len(self.sentences)):
             sentence = self.sentences[index]
-            for found in sentence.all("mimic"):
-                concluded = tentative or sentence.section == "final_section" or sentence.search("diagnosed")
+            diagnosed = sentence.section == "final_section" or sentence.search("diagnosed")
+            names = ["mimic", "mimic_shorthand"] if diagnosed else ["mimic"] if tentative else []
+            if diagnosed and tentative and not sentence.search("coronary_cause"):
+                names.append("rival")
+            for found in (found for name in names for found in sentence.all(name)):
                 doubted = any(
                     sentence.search(name, found.start() - 6, found.start()) for name in (*_DOUBTS, "after_infarct")
                 )
-                if concluded and not doubted and not sentence.search("ruled_out"):
+                if not doubted and not sentence.search("ruled_out"):
                     yield self.quote(AMI, NO, index, found)
