@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from clinical_text.ami.evidence import AMI, BIOMARKER, ECG_CRITERION, NO, UNKNOWN, YES, Evidence, ReadNote, cite
-from clinical_text.ami.lexicon import CATH, DIAGNOSIS, ECG
+from clinical_text.ami.lexicon import CATH, DIAGNOSIS
 from clinical_text.ami.passage import ABSENT, PAST, POSSIBLE, PRESENT, Mention, Sentence
 
 _DOUBTS = ("absent_before", "possible_before", "history_before")
@@ -26,7 +26,7 @@ class Conclusion(ReadNote):
         self._date_passing_mentions()
         made = self.of(DIAGNOSIS, PRESENT)
         suspected = [mention for mention in self.of(DIAGNOSIS, POSSIBLE) if mention.cue != "conditional_before"]
-        if not made and self.lesions and (unnamed := self._st_elevation_syndromes() or self._reperfused_occlusion()):
+        if not made and self.lesions and (unnamed := self._st_elevation_syndromes()):
             return unnamed
         if not made and not suspected:
             return [cite(AMI, NO if self._is_ruled_out(each) else UNKNOWN, each) for each in self.of(DIAGNOSIS, ABSENT)]
@@ -65,23 +65,6 @@ class Conclusion(ReadNote):
         told = sentence.all("told_as_past", 0, mention.first)
         earlier = told and not any(sentence.search(end, told[-1].end(), mention.first) for end in _HISTORY_ENDS)
         return bool(earlier or sentence.search("late_death"))
-
-    def _reperfused_occlusion(self) -> list[Evidence]:
-        """An infarct that is treated but never named: ST elevation, then a blocked artery, which is opened."""
-        elevation = self._first(self.of(ECG, PRESENT), "st_elevation", unless="stress_test")
-        if not elevation or self.markers_normal or any(map(self._is_ruled_out, self.of(DIAGNOSIS, ABSENT))):
-            return []
-        culprit = self._first(
-            [each for each in self.lesions if each.start > elevation.start], "blocked", unless="possible_before"
-        )
-        if not culprit or not self._said_from(culprit.sentence, "reperfusion"):
-            return []
-        overturned = any(self._mimics(culprit.sentence, tentative=False))
-        return [] if overturned else [cite(AMI, YES, mention) for mention in (elevation, culprit)]
-
-    def _first(self, mentions: Sequence[Mention], name: str, unless: str) -> Mention | None:
-        fitting = (mention for mention in mentions if self.holds(mention, name))
-        return next((mention for mention in fitting if not self.sentences[mention.sentence].search(unless)), None)
 
     def _said_from(self, first: int, name: str) -> bool:
         return any(sentence.search(name) for sentence in self.sentences[first:])
