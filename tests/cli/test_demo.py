@@ -16,7 +16,9 @@ def test_the_demo_runs_the_real_commands_and_both_models_learn(tmp_path):
     for model in ("helstm", "gbt"):
         held_out = pq.read_table(tmp_path / f"hetev-demo/runs/{model}-death-0/held_out.parquet")
         assert 0.8 < roc_auc_score(held_out["boolean_value"], held_out["predicted_boolean_probability"]) < 0.98
-    assert "<strong>Generated data.</strong>" in (tmp_path / "hetev-demo/report.html").read_text()
+    report = (tmp_path / "hetev-demo/report.html").read_text()
+    assert all(words in report for words in ("<strong>Generated data.</strong>", "word2vec-notes-0", "Scores on test"))
+    assert (tmp_path / "hetev-demo/cases/review.html").exists()
     assert [path.name for path in tmp_path.iterdir()] == ["hetev-demo"]
 
 
