@@ -1,23 +1,20 @@
 """Runs a loop's kernels on NumPy arrays, on every core."""
 
-import math
-import weakref
 from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
 from joblib import cpu_count
 
 from keras_models.layers.operands import Kind
 from keras_models.native.loop import GROUP, STEPS_PER_UPDATE, Loop
+from keras_models.native.memory import copy, empty, recycled, zeros
 
 Arrays = dict[str, Any]
 
 CORES = cpu_count()
 _THREADS = ThreadPoolExecutor(CORES)
-_SPARE: list[Any] = []
 
 
 def forward(loop: Loop, arrays: Arrays, keep_trace: bool) -> Arrays:
@@ -25,12 +22,12 @@ def forward(loop: Loop, arrays: Arrays, keep_trace: bool) -> Arrays:
     plan = _plan(loop, arrays)
     batch, groups = len(arrays["lengths"]), len(plan["steps"])
     records = plan["steps"] + 1 if keep_trace else np.full(groups, 2)
-    matrix = _zeros(loop.joined, loop.stride)
+    matrix = zeros(loop.joined, loop.stride)
     matrix[:, : loop.width] = arrays["matrix"]
     results = {
-        "final": _zeros(batch, loop.state_count, loop.units),
-        "outputs": _zeros(batch, plan["length"] * loop.return_sequences, loop.units),
-        "trace": _recycled(records.sum() * GROUP * loop.record),
+        "final": zeros(batch, loop.state_count, loop.units),
+        "outputs": zeros(batch, plan["length"] * loop.return_sequences, loop.units),
+        "trace": recycled(records.sum() * GROUP * loop.record),
     }
     layout = {"matrix": matrix, "first_record": records.cumsum() - records, "wrap": -1 if keep_trace else 1}
     _run(loop.forward, plan | layout | results, dict)
@@ -43,24 +40,24 @@ def backward(loop: Loop, arrays: Arrays) -> Arrays:
     kinds = dict(loop.encode_operands + loop.update_operands)
 
     def gradients(*wanted: Kind) -> Arrays:
-        return {f"{n}.gradient": _zeros(*arrays[f"{n}.values"].shape) for n, kind in kinds.items() if kind in wanted}
+        return {f"{n}.gradient": zeros(*arrays[f"{n}.values"].shape) for n, kind in kinds.items() if kind in wanted}
 
     def own_memory() -> Arrays:
         return gradients(Kind.SHARED, Kind.LOOKUP) | {
-            "d_matrix": _zeros(loop.joined, loop.stride),
-            "d_carried": _zeros(GROUP, loop.carried),
-            "d_z": _empty(STEPS_PER_UPDATE * GROUP, loop.stride),
+            "d_matrix": zeros(loop.joined, loop.stride),
+            "d_carried": zeros(GROUP, loop.carried),
+            "d_z": empty(STEPS_PER_UPDATE * GROUP, loop.stride),
         }
 
     totals = gradients(Kind.SEQUENCE)  # no two cores share a sequence
     records = plan["steps"] + 1
-    layout = {"transposed": _copy(arrays["matrix"].T), "first_record": records.cumsum() - records}
+    layout = {"transposed": copy(arrays["matrix"].T), "first_record": records.cumsum() - records}
     first, *others = _run(loop.backward, plan | layout | totals, own_memory)
     for other in others:
         for name in first:
             first[name] += other[name]
     found = {name.replace(".gradient", ".values"): total for name, total in (totals | first).items()}
-    return found | {"matrix": _copy(first["d_matrix"][:, : loop.width])}
+    return found | {"matrix": copy(first["d_matrix"][:, : loop.width])}
 
 
 def _plan(loop: Loop, arrays: Arrays) -> Arrays:
@@ -105,33 +102,3 @@ def _run(kernel: Callable[[Mapping[str, Any]], None], arguments: Arrays, own: Ca
 def _require(condition: Any, message: str) -> None:
     if not condition:
         raise ValueError(message)
-
-
-def _empty(*shape: int) -> Any:
-    # Arrow's pool aligns to 64 bytes, as TensorFlow demands, and reuses pages, which are slow to get afresh.
-    return np.frombuffer(pa.allocate_buffer(4 * math.prod(shape)), np.float32).reshape(shape)
-
-
-def _recycled(size: int) -> Any:
-    """Memory that returns to `_SPARE` after use. A trace is too large for the pool to keep."""
-    try:
-        memory = _SPARE.pop()
-    except IndexError:
-        memory = _empty(0)
-    if len(memory) < size:
-        memory = _empty(size + size // 4)  # room for the next batch to be a little longer
-    lent = memory[:size]
-    weakref.finalize(lent, _SPARE.append, memory)
-    return lent
-
-
-def _zeros(*shape: int) -> Any:
-    array = _empty(*shape)
-    array.fill(0)
-    return array
-
-
-def _copy(array: Any) -> Any:
-    copy = _empty(*array.shape)
-    copy[:] = array
-    return copy

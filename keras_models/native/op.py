@@ -29,7 +29,7 @@ def run(loop: Loop, operands: Operands, matrix: Tensor, lengths: Tensor, length:
 
         def forward(keep_trace: bool) -> list[Tensor]:
             run_forward = functools.partial(launch.forward, loop, keep_trace=keep_trace)
-            return _on_arrays(run_forward, inputs, ["final", "outputs", "trace"])
+            return on_arrays(run_forward, inputs, ["final", "outputs", "trace"])
 
         final, outputs, trace = forward(keep_trace=loop.training)
         final.set_shape([lengths.shape[0], loop.state_count, loop.units])
@@ -38,7 +38,7 @@ def run(loop: Loop, operands: Operands, matrix: Tensor, lengths: Tensor, length:
         def gradient(d_final: Tensor, d_outputs: Tensor) -> list[Tensor]:
             kept = trace if loop.training else forward(keep_trace=True)[2]
             upstream = {"trace": kept, "d_final": d_final, "d_outputs": d_outputs}
-            found = _on_arrays(functools.partial(launch.backward, loop), inputs | upstream, learned)
+            found = on_arrays(functools.partial(launch.backward, loop), inputs | upstream, learned)
             return [tf.ensure_shape(d, weight.shape) for d, weight in zip(found, weights, strict=True)]
 
         return [final, outputs], gradient
@@ -47,7 +47,7 @@ def run(loop: Loop, operands: Operands, matrix: Tensor, lengths: Tensor, length:
     return final, outputs
 
 
-def _on_arrays(function: Callable[[launch.Arrays], launch.Arrays], inputs: Tensors, wanted: Sequence[str]) -> Any:
+def on_arrays(function: Callable[[launch.Arrays], launch.Arrays], inputs: Tensors, wanted: Sequence[str]) -> Any:
     """Like tf.numpy_function, which would copy every array on the way in and out."""
 
     def eagerly(*tensors: Tensor) -> list[Tensor]:

@@ -13,7 +13,7 @@ from keras import ops
 
 from keras_models.layers.cells import Cell, State, sigmoid
 from keras_models.layers.operands import Kind, Tensor, Tensors
-from keras_models.native import launch, op
+from keras_models.native import launch, memory, op
 from keras_models.native.launch import Arrays
 from keras_models.native.loop import Loop
 from keras_models.text.crf import CRF
@@ -63,11 +63,11 @@ class Labeller(keras.layers.Layer):
         def scored(*weights: Tensor) -> tuple[Tensor, Callable[[Tensor], list[Tensor]]]:
             inputs = dict(zip(learned, weights, strict=True)) | fixed
             names = [f"{name} {side}" for name in ("states", "trace") for side in _DIRECTIONS]
-            emissions, *memory = op._on_arrays(functools.partial(_forward, loop), inputs, ["emissions", *names])
+            emissions, *memory = op.on_arrays(functools.partial(_forward, loop), inputs, ["emissions", *names])
 
             def gradient(d_emissions: Tensor) -> list[Tensor]:
                 known = inputs | dict(zip(names, memory, strict=True)) | {"d_emissions": d_emissions}
-                found = op._on_arrays(functools.partial(_backward, loop), known, list(learned))
+                found = op.on_arrays(functools.partial(_backward, loop), known, list(learned))
                 return [tf.ensure_shape(d, weight.shape) for d, weight in zip(found, weights, strict=True)]
 
             return emissions, gradient
@@ -108,7 +108,7 @@ def _loop(dim: int, units: int, bias_kind: Kind) -> Loop:
 
 
 def _forward(loop: Loop, given: Arrays) -> Arrays:
-    found = {"emissions": launch._zeros(*given["rows"].shape, given["kernel"].shape[-1])}
+    found = {"emissions": memory.zeros(*given["rows"].shape, given["kernel"].shape[-1])}
     for side in _DIRECTIONS:
         ran = launch.forward(loop, _operands(given, side), keep_trace=True)
         if "kept" in given:
@@ -124,7 +124,7 @@ def _backward(loop: Loop, given: Arrays) -> Arrays:
     for side in _DIRECTIONS:
         d_emissions, states = _facing(given["d_emissions"], given["lengths"], side), given[f"states {side}"]
         found["kernel"][side] = (states.swapaxes(1, 2) @ d_emissions).sum(axis=0)
-        d_outputs = np.matmul(d_emissions, given["kernel"][side].T.copy(), out=launch._empty(*states.shape))
+        d_outputs = np.matmul(d_emissions, given["kernel"][side].T.copy(), out=memory.empty(*states.shape))
         if "kept" in given:
             d_outputs *= given["kept"][side]
         d_final = np.zeros((len(states), loop.state_count, loop.units), np.float32)
@@ -133,7 +133,7 @@ def _backward(loop: Loop, given: Arrays) -> Arrays:
         found["table"] += d["x.values"]
         found[f"kernel {side}"], found[f"recurrent_kernel {side}"] = np.split(d["matrix"], [loop.dim])
         found[f"bias {side}"] = np.stack([d[f"{name}.values"] for name, _ in loop.update_operands])
-    return {name: launch._copy(gradient) for name, gradient in found.items()}  # aligned, as TensorFlow demands
+    return {name: memory.copy(gradient) for name, gradient in found.items()}  # aligned, as TensorFlow demands
 
 
 def _operands(given: Arrays, side: int) -> Arrays:
