@@ -63,10 +63,10 @@ class Labeller(keras.layers.Layer):
         def scored(*weights: Tensor) -> tuple[Tensor, Callable[[Tensor], list[Tensor]]]:
             inputs = dict(zip(learned, weights, strict=True)) | fixed
             names = [f"{name} {side}" for name in ("states", "trace") for side in _DIRECTIONS]
-            emissions, *memory = op.on_arrays(functools.partial(_forward, loop), inputs, ["emissions", *names])
+            emissions, *kept = op.on_arrays(functools.partial(_forward, loop), inputs, ["emissions", *names])
 
             def gradient(d_emissions: Tensor) -> list[Tensor]:
-                known = inputs | dict(zip(names, memory, strict=True)) | {"d_emissions": d_emissions}
+                known = inputs | dict(zip(names, kept, strict=True)) | {"d_emissions": d_emissions}
                 found = op.on_arrays(functools.partial(_backward, loop), known, list(learned))
                 return [tf.ensure_shape(d, weight.shape) for d, weight in zip(found, weights, strict=True)]
 
