@@ -57,7 +57,7 @@ def keras_rates(batch: int, length: int, units: int, only: str | None = None) ->
 
 def torch_rates(batch: int, length: int, units: int) -> tuple[float, float]:
     command = [
-        str(peer_python("torch", "torch==2.13.0")),
+        str(peer_python("torch", "torch==2.13.0", "numpy")),
         "-m",
         "benchmarks.torch_lstm",
         *map(str, (batch, length, DIM, units)),
