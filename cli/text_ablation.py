@@ -24,6 +24,7 @@ from clinical_text.runs import RECORD, AblationRecord, Arm
 from clinical_text.scores import ALL
 from clinical_text.tagging.base import Lesson
 from clinical_text.tagging.experiments import cross_validate
+from clinical_text.tagging.hints import has_ami_types
 from clinical_text.words.features import WordFeatures, read_clusters, read_vectors
 from tfrecords_spec.errors import DataError
 from tfrecords_spec.folders import publishing
@@ -39,6 +40,7 @@ class Variant(NamedTuple):
     clusters: int = 0
     vectors: bool = False
     origin: str = "clinical"
+    rules: bool = False
 
 
 VARIANTS = {
@@ -51,7 +53,8 @@ VARIANTS = {
     "general-brown-100": Variant("Basic CRF + 100 general clusters", clusters=100, origin="general"),
     "general-brown-1000": Variant("Basic CRF + 1,000 general clusters", clusters=1000, origin="general"),
     "general-vectors": Variant("Basic CRF + general vectors", vectors=True, origin="general"),
-    "default-crf": Variant("crf, with its defaults", "crf", "default", clusters=1000, vectors=True),
+    "default-crf": Variant("crf, without the AMI rules", "crf", "default", clusters=1000, vectors=True),
+    "rules-crf": Variant("crf + the AMI rules' tags", "crf", "default", clusters=1000, vectors=True, rules=True),
     "bilstm-crf": Variant("bilstm-crf, with its defaults", "bilstm-crf", "default", clusters=1000, vectors=True),
 }
 
@@ -96,6 +99,9 @@ def ablate(name: str, experiment: Experiment, keys: Sequence[str], out: Path | N
 
         arms = []
         for variant in (VARIANTS[key] for key in keys):
+            if variant.rules and not has_ami_types(documents):
+                remarks.append("The row with the AMI rules' tags is left out: the annotations have no AMI type.")
+                continue
             vectors = word_source(variant.origin, "word2vec", DEFAULTS["word2vec"].size) if variant.vectors else None
             clusters = word_source(variant.origin, "brown", variant.clusters) if variant.clusters else None
             if variant.preset == "paper" and (variant.vectors or variant.clusters) and not (vectors or clusters):
@@ -105,7 +111,7 @@ def ablate(name: str, experiment: Experiment, keys: Sequence[str], out: Path | N
             neural = experiment.neural if variant.model == "bilstm-crf" else {}
             if neural:
                 variant = variant._replace(name=", ".join([variant.model, *(f"{k} {v}" for k, v in neural.items())]))
-            settings = choose_settings({"preset": variant.preset, "pos": variant.pos} | neural)
+            settings = choose_settings({"preset": variant.preset, "pos": variant.pos, "rules": variant.rules} | neural)
             words = WordFeatures(
                 read_vectors(vectors) if vectors else None, read_clusters(clusters) if clusters else None
             )

@@ -19,6 +19,7 @@ from clinical_text.bio import to_tags
 from clinical_text.documents import Document, text_digest
 from clinical_text.runs import RECORD, TaggerRecord
 from clinical_text.tagging.base import Epoch, Lesson, Settings
+from clinical_text.tagging.hints import has_ami_types
 from clinical_text.tokens import tokenize
 from clinical_text.words.features import WordFeatures, read_clusters, read_vectors
 from tfrecords_spec.errors import DataError
@@ -48,6 +49,8 @@ def train_tagger(
 ) -> None:
     documents, remarks = annotated_documents(paths := given.get("annotations", ()))
     settings = choose_settings({name: given[name] for name in Settings.__struct_fields__ if name in given})
+    if model == "crf" and settings.preset != "paper" and has_ami_types(documents):
+        settings = structs.replace(settings, rules=True)
     home, out = None if out else Path("runs"), out or Path("runs", f"{model}-{short_name(paths[0])}-{seed}")
     with publishing(out, RECORD, overwrite=overwrite, resume=resume) as draft, progress_bars() as progress:
         (working := draft / _WORKING).mkdir(exist_ok=True)
@@ -105,6 +108,8 @@ def train_tagger(
     say(f"{out}: {model}, from {sum(record.spans.values()):,} spans in {len(documents):,} documents.")
     for line in [f"Word features: {'; '.join(record.word_features) or 'none'}."] * (model != "dictionary") + remarks:
         say(line)
+    if settings.rules:
+        say("It also sees the spans that the rules of `hetev extract` find.")
     say(f"Next: hetev evaluate {out} --annotations OTHER, or hetev extract NOTES --out DIR --model {out}")
 
 

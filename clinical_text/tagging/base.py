@@ -19,6 +19,7 @@ from clinical_text.words.features import WordFeatures
 class Settings(Struct, frozen=True):
     preset: str = "default"  # or "paper"
     pos: bool = False  # crf
+    rules: bool = False  # crf: the spans of `hetev extract`'s rules are features
     epochs: int | None = None
     networks: int = 3  # this and the rest are bilstm-crf's
     units: int = 96
@@ -59,15 +60,15 @@ class Tagger(ABC):
         """Runs no code from the folder."""
 
     @abstractmethod
-    def label(self, sentences: list[list[str]]) -> list[list[str]]:
-        """A BIO tag for each word."""
+    def label(self, passages: Sequence[Passage]) -> list[list[str]]:
+        """For each of their sentences in turn, a BIO tag for each word."""
 
     def tag(self, texts: Sequence[str | Document]) -> list[list[Span]]:
         """Each text's spans, in order and never overlapping. A text's result does not depend on the other texts."""
         passages = [Passage.of(text) for text in texts]
-        labels = iter(self.label([words for passage in passages for words in passage.sentences()]))
+        labels = iter(self.label(passages))
         found = []
-        for tokens, firsts in passages:
+        for _, tokens, firsts in passages:
             mentions = [
                 Mention(offset + first, offset + end, kind)
                 for offset, tags in zip(firsts, islice(labels, len(firsts)), strict=True)

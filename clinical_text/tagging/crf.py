@@ -1,16 +1,19 @@
 """A linear-chain CRF, by CRFsuite."""
 
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
-from itertools import pairwise
+from itertools import islice, pairwise
 from pathlib import Path
 from typing import Self
 
 import msgspec
 import pycrfsuite
 
+from clinical_text.bio import to_tags
 from clinical_text.tagging.base import Lesson, Settings, Tagger
 from clinical_text.tagging.features import cluster_features, lexical_features, parts_of_speech
-from clinical_text.tagging.passages import labelled_sentences
+from clinical_text.tagging.hints import hint_features, rule_tags
+from clinical_text.tagging.passages import Passage
 from clinical_text.tokens import normalise
 
 _MODEL, _CLASSES = "model.crfsuite", "word_classes.json"
@@ -34,8 +37,11 @@ class FeatureCRF(Tagger):
         tagger = cls(lesson.settings, classes)
         options = {"max_iterations": lesson.settings.epochs or _ITERATIONS, "feature.possible_transitions": True}
         trainer = pycrfsuite.Trainer("lbfgs", _PENALTIES | options, verbose=False)
-        for words, tags in labelled_sentences(lesson.documents):
-            trainer.append(tagger.features(words), tags)
+        for document in lesson.documents:
+            passage = Passage.of(document)
+            hints = tagger._hints(passage)
+            for words, tags in passage.labelled(to_tags(passage.tokens, document.spans)):
+                trainer.append(tagger.features(words, list(islice(hints, len(words)))), tags)
         trainer.train(str(folder / _MODEL))
         (folder / _CLASSES).write_bytes(msgspec.json.encode(classes))
         tagger._model.open(str(folder / _MODEL))
@@ -47,10 +53,17 @@ class FeatureCRF(Tagger):
         tagger._model.open(str(folder / _MODEL))
         return tagger
 
-    def label(self, sentences: list[list[str]]) -> list[list[str]]:
-        return [self._model.tag(self.features(words)) for words in sentences]
+    def label(self, passages: Sequence[Passage]) -> list[list[str]]:
+        return [
+            self._model.tag(self.features(words, list(islice(hints, len(words)))))
+            for passage, hints in zip(passages, map(self._hints, passages), strict=True)
+            for words in passage.sentences()
+        ]
 
-    def features(self, words: list[str]) -> list[list[str]]:
+    def _hints(self, passage: Passage) -> Iterator[str]:
+        return iter(rule_tags(passage) if self.settings.rules else ())
+
+    def features(self, words: list[str], hints: list[str]) -> list[list[str]] | list[dict[str, float]]:
         seen = list(map(self._seen_from, words))
         if self.settings.pos:
             seen = [
@@ -67,6 +80,8 @@ class FeatureCRF(Tagger):
             for at, (left, right) in enumerate(pairwise(map(normalise, words))):
                 items[at].append(f"with next={left} {right}")
                 items[at + 1].append(f"with previous={left} {right}")
+        if self.settings.rules:
+            return [dict.fromkeys(item, 1.0) | own for item, own in zip(items, hint_features(hints), strict=True)]
         return items
 
     def _word_features(self, word: str) -> list[list[str]]:

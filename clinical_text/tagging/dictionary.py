@@ -1,6 +1,7 @@
 """The paper's baseline: looking terms up."""
 
 from collections import Counter, defaultdict
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Self
 
@@ -8,7 +9,7 @@ import msgspec
 
 from clinical_text.bio import OUTSIDE, find_mentions
 from clinical_text.tagging.base import Lesson, Settings, Tagger
-from clinical_text.tagging.passages import labelled_sentences
+from clinical_text.tagging.passages import Passage, labelled_sentences
 from clinical_text.tokens import normalise
 
 _TERMS = "terms.json"
@@ -38,8 +39,8 @@ class Dictionary(Tagger):
     def restore(cls, folder: Path, settings: Settings) -> Self:
         return cls(settings, msgspec.json.decode((folder / _TERMS).read_bytes(), type=dict[str, str]))
 
-    def label(self, sentences: list[list[str]]) -> list[list[str]]:
-        return [self._look_up(list(map(normalise, words))) for words in sentences]
+    def label(self, passages: Sequence[Passage]) -> list[list[str]]:
+        return [self._look_up(list(map(normalise, words))) for passage in passages for words in passage.sentences()]
 
     def _look_up(self, words: list[str]) -> list[str]:
         tags: list[str] = []

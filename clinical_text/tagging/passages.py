@@ -18,6 +18,7 @@ class Sentence(NamedTuple):
 
 
 class Passage(NamedTuple):
+    text: str
     tokens: Tokens
     firsts: list[int]  # each sentence's first token
 
@@ -30,7 +31,7 @@ class Passage(NamedTuple):
         else:
             firsts = sentence_starts(text, tokens)
         bounds = pairwise([*firsts, len(tokens.words)])
-        return cls(tokens, [first for bound in bounds for first in range(*bound, LONGEST_SENTENCE)])
+        return cls(text, tokens, [first for bound in bounds for first in range(*bound, LONGEST_SENTENCE)])
 
     def sentences(self) -> list[list[str]]:
         return [self.tokens.words[first:end] for first, end in pairwise([*self.firsts, len(self.tokens.words)])]

@@ -10,7 +10,7 @@ import numpy as np
 from clinical_text.bio import OUTSIDE
 from clinical_text.tagging.base import Lesson, Settings, Tagger
 from clinical_text.tagging.folds import assign_folds, group_names
-from clinical_text.tagging.passages import labelled_sentences
+from clinical_text.tagging.passages import Passage, labelled_sentences
 from keras_models.text import chain
 from keras_models.text.lexicon import Lexicon, padded
 from keras_models.text.network import Network
@@ -60,7 +60,7 @@ class BiLSTMCRF(Tagger):
                 ]
                 for side in (False, True)
             )
-            Trainer(network, lexicon, lesson, train).run(number, tuning, cls(settings, lexicon, [network]).label)
+            Trainer(network, lexicon, lesson, train).run(number, tuning, cls(settings, lexicon, [network])._decode)
             np.savez(draft := file.with_suffix(".draft.npz"), *(w.numpy() for w in network.trainable_variables))
             draft.replace(file)
         return cls(settings, lexicon, networks)
@@ -70,7 +70,10 @@ class BiLSTMCRF(Tagger):
         lexicon = Lexicon.load(folder)
         return cls(settings, lexicon, [_load(Network(lexicon, settings.units), f) for f in _files(folder, settings)])
 
-    def label(self, sentences: list[list[str]]) -> list[list[str]]:
+    def label(self, passages: Sequence[Passage]) -> list[list[str]]:
+        return self._decode([words for passage in passages for words in passage.sentences()])
+
+    def _decode(self, sentences: list[list[str]]) -> list[list[str]]:
         """The best path under the product of the networks' distributions."""
         names, labels = np.array(self.lexicon.names.tags, object), [list[str]() for _ in sentences]
         sizes = np.array(list(map(len, sentences)), np.int32)

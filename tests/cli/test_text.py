@@ -13,6 +13,7 @@ from cli.demo_hospital import write_hospital
 from cli.text_taggers import load_tagger
 from clinical_text.annotations import read_annotations
 from clinical_text.errors import TextError
+from clinical_text.tagging.crf import FeatureCRF
 from tfrecords_spec.errors import DataError
 
 TRAIN, TEST = "--annotations brat/train", "--annotations brat/test"
@@ -62,6 +63,22 @@ def test_word_features_come_from_the_lake_and_are_learned_once():
     assert len(list(Path("runs").glob("brown-*"))) == 1
     hetev(f"train crf {TRAIN} --no-word-features --seed 1")
     assert record("crf-train-1")["word_features"] == []
+
+
+def test_only_the_default_crf_sees_the_rules(monkeypatch, tmp_path):
+    assert [model for model in OPTIONS if record(f"{model}-train-0")["settings"]["rules"]] == ["crf"]
+    hetev(f"train crf {TEST} --preset paper --epochs 1")
+    assert not record("crf-test-0")["settings"]["rules"]
+
+    monkeypatch.chdir(tmp_path)  # away from the lake, whose word features take time
+    seen, learn = [], FeatureCRF.learn
+    monkeypatch.setattr(FeatureCRF, "learn", lambda lesson, to: seen.append(lesson.settings.rules) or learn(lesson, to))
+    for kind, expected in ("Symptom", [False] * 4 + [True] * 2), ("Other", [False] * 4):
+        (corpus := tmp_path / f"{kind}.tsv").write_text("".join(f"-DOCSTART-\n\n{w}\tB-{kind}\n\n" for w in "ab"))
+        line = f"ablate features --annotations {corpus} --folds 2 --only crf,default-crf,rules-crf"
+        assert ("no AMI type" in hetev(f"{line} --out {tmp_path / kind}").output) == (kind == "Other")
+        assert seen == expected
+        seen.clear()
 
 
 def test_an_interrupted_run_resumes_to_the_same_networks(monkeypatch):

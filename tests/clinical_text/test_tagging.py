@@ -3,10 +3,13 @@ from dataclasses import dataclass
 
 import pytest
 
+from clinical_text.ami.rules import Rules
 from clinical_text.bio import Mention
 from clinical_text.documents import Document, Span
+from clinical_text.tagging import hints
 from clinical_text.tagging.abbreviations import follow_abbreviations
-from clinical_text.tagging.base import Lesson
+from clinical_text.tagging.base import Lesson, Settings
+from clinical_text.tagging.crf import FeatureCRF
 from clinical_text.tagging.experiments import cross_validate
 from clinical_text.tagging.features import cluster_features, parts_of_speech
 from clinical_text.tagging.folds import group_names
@@ -38,6 +41,23 @@ def test_each_document_is_tagged_once_by_a_tagger_that_never_met_its_patient(tmp
     assert sorted(map(int, tagged)) == list(range(30))
     assert size == 20 * percent / 100
     assert {group: c["S"].exact for group, c in results.groups.items() if c["S"].exact} == {"patient 3": 2}
+
+
+def test_a_crf_follows_the_rules_of_the_day_except_where_it_was_corrected(tmp_path, monkeypatch):
+    def found(text):
+        return [text[span.start : span.end] for span in tagger.tag([text])[0]]
+
+    texts = [f"Seen today. He has {what} now." for what in ("chest pain", "nausea", "dyspnea", "a cat", "gout", "work")]
+    documents = [Document(text, text, Rules().read(text).spans) for text in texts]
+    documents += [Document("added", "He has wobbles now.", [Span(7, 14, "Symptom")])]
+    documents += [Document("removed", "He has vomiting now.")]
+    FeatureCRF.learn(Lesson(documents * 5, settings=Settings(rules=True)), tmp_path)
+    tagger = FeatureCRF.restore(tmp_path, Settings(rules=True))
+    assert Rules().read("He has vomiting now.").spans
+    text = "He has diaphoresis now. He has vomiting now. He has wobbles now. He has collywobs now."
+    assert found(text) == ["diaphoresis", "wobbles"]
+    monkeypatch.setattr(hints, "_rules", lambda: Rules([("Symptom", "collywobs")]))
+    assert found(text) == ["diaphoresis", "wobbles", "collywobs"]
 
 
 def test_copies_of_a_text_join_their_groups():
