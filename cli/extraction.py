@@ -132,8 +132,13 @@ def _refuse_if_edited(out: Path) -> None:
 def _tagger(run: Path | None) -> Callable[[list[Note]], list[list[Span]] | None]:
     if run is None:
         return lambda notes: None
-    from cli.text_taggers import load_tagger
+    from cli.text_taggers import load_tagger, read_tagger_record
 
+    if set(TYPES).isdisjoint(learned := read_tagger_record(run).spans):
+        raise DataError(
+            f"{run} tags {', '.join(learned)}, and verdicts need spans of {', '.join(TYPES)}, spelt just so. "
+            "Train a tagger on those types, or leave out --model."
+        )
     tagger = load_tagger(run)
     return lambda notes: tagger.tag([note.text for note in notes])
 

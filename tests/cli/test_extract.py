@@ -115,6 +115,16 @@ def test_nothing_is_published_without_a_readable_note(tmp_path):
     assert not [path for path in tmp_path.iterdir() if path.is_dir()]
 
 
+def test_a_tagger_with_no_ami_type_is_refused(notes, tmp_path):
+    (corpus := tmp_path / "drugs.tsv").write_text("Took\tO\naspirin\tB-Drug\n")
+    train = ["train", "crf", "--annotations", str(corpus), "--out", str(tmp_path / "run")]
+    assert CliRunner().invoke(app, train, catch_exceptions=False).exit_code == 0
+    assert not json.loads((tmp_path / "run" / "run.json").read_text())["settings"]["rules"]
+    with pytest.raises(DataError, match=r"tags Drug, and verdicts need spans of Symptom, ECG"):
+        run(notes, "--out", tmp_path / "out", "--model", tmp_path / "run")
+    assert not (tmp_path / "out").exists()
+
+
 def test_a_tagger_trained_on_corrected_files_replaces_the_lexicon(notes, tmp_path):
     (corrected := tmp_path / "corrected").mkdir()
     for number in range(4):
