@@ -35,4 +35,4 @@ def command(
     write_prediction_file(out, scored)
     typer.echo(f"Wrote {len(scored):,} predictions to {out}. {coverage}, and were left out.")
     if trained.record.cohort.retrospective and not at:
-        typer.echo(f"The time of {trained.record.task} depends on the outcome, so these are at each latest record.")
+        typer.echo("This task is timed by its outcome, so each patient was scored at their latest record.")

@@ -17,7 +17,10 @@ Epochs = Annotated[int | None, typer.Option(min=1, help="The most epochs that bi
 Networks = Annotated[int | None, typer.Option(min=1, max=10, help="How many networks of bilstm-crf vote.")]
 Out = Annotated[Path | None, typer.Option(help="Its folder.", show_default="runs/ablate-NAME-ANNOTATIONS")]
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace finished results.")]
-_ROWS = "dictionary, crf, pos, brown-100, brown-1000, vectors, the last three after general-, default-crf, bilstm-crf"
+_ROWS = (
+    "dictionary, crf, pos, brown-100, brown-1000, vectors, the last three after general-, "
+    "default-crf, rules-crf, bilstm-crf"
+)
 
 
 def features(
