@@ -10,6 +10,8 @@ from beam_jobs.files import write_file
 from keras_models.prediction import PROBABILITY
 from tfrecords_spec.errors import DataError
 
+_VERDICT = "predicted_boolean_value"
+
 
 def check_prediction_path(path: Path) -> None:
     """Predictions replace earlier predictions, and nothing else."""
@@ -28,7 +30,8 @@ def write_prediction_file(path: Path, table: pa.Table) -> None:
     if path.suffix.lower() == ".csv":
         csv.write_csv(table, content, csv.WriteOptions(quoting_header="none"))
     else:
-        pq.write_table(table, content)
+        # meds-evaluation fails without this column. It stays empty, since choosing a threshold is the user's call.
+        pq.write_table(table.append_column(_VERDICT, pa.nulls(len(table), pa.bool_())), content)
     write_file(str(path), [content.getvalue()])
 
 
@@ -37,5 +40,4 @@ def _is_ours(path: Path) -> bool:
         schema = csv.open_csv(path).schema if path.suffix.lower() == ".csv" else pq.read_schema(path)
     except (pa.ArrowException, OSError):
         return False
-    ours = ["subject_id", "prediction_time", PROBABILITY]
-    return schema.names in (ours, [*ours, "boolean_value"])
+    return set(schema.names) - {"boolean_value", _VERDICT} == {"subject_id", "prediction_time", PROBABILITY}

@@ -33,6 +33,8 @@ def command(
     with progress_bars() as progress:
         scored, coverage = trained.score(progress.track(patients, description="Scoring patients"))
     write_prediction_file(out, scored)
-    typer.echo(f"Wrote {len(scored):,} predictions to {out}. {coverage}, and were left out.")
+    typer.echo(f"Wrote {len(scored):,} predictions to {out}.")
+    if coverage.unknown:
+        typer.echo(f"{coverage}, and were left out.")
     if trained.record.cohort.retrospective and not at:
         typer.echo("This task is timed by its outcome, so each patient was scored at their latest record.")

@@ -35,7 +35,8 @@ def test_on_the_real_demo_training_is_quiet_and_predict_repeats_it(real_data, tm
     run = tmp_path / "runs/helstm-mortality-48h-0"
     assert "unknown to the run" in hetev(tmp_path, "predict", run, source, "--out", "risks.parquet").stdout
     scored, stored = pq.read_table(tmp_path / "risks.parquet"), pq.read_table(run / "held_out.parquet")
-    assert scored.column_names == [*KEY, RISK, "boolean_value"]
+    assert scored.column_names == [*KEY, RISK, "boolean_value", "predicted_boolean_value"]
+    scored = scored.drop_columns("predicted_boolean_value")
     assert all(row in scored.to_pylist() for row in stored.select(scored.column_names).to_pylist())
 
 
