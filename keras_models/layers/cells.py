@@ -81,19 +81,28 @@ class Cell(keras.layers.Layer):
         return super().get_config() | {"units": self.units}
 
 
-@keras.saving.register_keras_serializable("hetev")
-class PeepholeCell(Cell):
-    """The LSTM of equations 3 to 7. The slices of z belong to the input, forget, candidate and output terms."""
+class LSTMCell(Cell):
+    """The usual LSTM. The slices of z belong to the input, forget, candidate and output terms, as in Keras' own."""
 
     state_count = 2
     blocks = 4
 
+    def initial_bias(self, shape: tuple[int, int], dtype: str | None = None) -> Tensor:
+        return ops.broadcast_to(ops.array([[0], [1], [0], [0]], dtype), shape)  # remember by default
+
+    def advance(self, given: Tensors, z: State, state: State, training: bool) -> State:
+        z_input, z_forget, z_candidate, z_output = z
+        c = sigmoid(z_forget) * state[1] + sigmoid(z_input) * ops.tanh(z_candidate)
+        return sigmoid(z_output) * ops.tanh(c), c
+
+
+@keras.saving.register_keras_serializable("hetev")
+class PeepholeCell(LSTMCell):
+    """Equations 3 to 7: an LSTM whose three gates also see the previous c."""
+
     def build(self, input_shape: tuple[Any, ...]) -> None:
         super().build(input_shape)
         self.peepholes = self.add_weight((3, self.units), keras.initializers.RandomNormal(0, 0.1), name="peepholes")
-
-    def initial_bias(self, shape: tuple[int, int], dtype: str | None = None) -> Tensor:
-        return ops.broadcast_to(ops.array([[0], [1], [0], [0]], dtype), shape)  # remember by default
 
     def unit_weights(self) -> Tensors:
         peepholes = zip(("peep_input", "peep_forget", "peep_output"), ops.unstack(self.peepholes), strict=True)
@@ -102,11 +111,13 @@ class PeepholeCell(Cell):
     def advance(self, given: Tensors, z: State, state: State, training: bool) -> State:
         z_input, z_forget, z_candidate, z_output = z
         c = state[1]
-        admit = sigmoid(z_input + given["peep_input"] * c)
-        keep = sigmoid(z_forget + given["peep_forget"] * c)
-        emit = sigmoid(z_output + given["peep_output"] * c)
-        c = keep * c + admit * ops.tanh(z_candidate)
-        return emit * ops.tanh(c), c
+        peeping = (
+            z_input + given["peep_input"] * c,
+            z_forget + given["peep_forget"] * c,
+            z_candidate,
+            z_output + given["peep_output"] * c,
+        )
+        return super().advance(given, peeping, state, training)
 
 
 @keras.saving.register_keras_serializable("hetev")

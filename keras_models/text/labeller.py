@@ -9,31 +9,15 @@ from collections.abc import Callable, Sequence
 import keras
 import numpy as np
 import tensorflow as tf
-from keras import ops
 
-from keras_models.layers.cells import Cell, State, sigmoid
-from keras_models.layers.operands import Kind, Tensor, Tensors
+from keras_models.layers.cells import LSTMCell
+from keras_models.layers.operands import Kind, Tensor
 from keras_models.native import launch, memory, op
 from keras_models.native.launch import Arrays
 from keras_models.native.loop import Loop
 from keras_models.text.crf import CRF
 
 _DIRECTIONS = (0, 1)
-
-
-class LSTMCell(Cell):
-    """The usual LSTM, with the order of gates of keras.layers.LSTM."""
-
-    state_count = 2
-    blocks = 4
-
-    def initial_bias(self, shape: tuple[int, int], dtype: str | None = None) -> Tensor:
-        return ops.broadcast_to(ops.array([[0], [1], [0], [0]], dtype), shape)  # remember by default
-
-    def advance(self, given: Tensors, z: State, state: State, training: bool) -> State:
-        z_input, z_forget, z_candidate, z_output = z
-        c = sigmoid(z_forget) * state[1] + sigmoid(z_input) * ops.tanh(z_candidate)
-        return sigmoid(z_output) * ops.tanh(c), c
 
 
 class Labeller(keras.layers.Layer):
