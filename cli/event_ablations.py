@@ -28,9 +28,9 @@ def run_experiment(
     overwrite: bool,
 ) -> None:
     lake, whole_paper = open_lake(lake_path), name not in ABLATIONS
-    tasks = [choose_task(lake, task) for task in tasks or [""]] + (
-        [choose_task(lake, "potassium")] if whole_paper and not tasks and "potassium" in lake.events.tasks else []
-    )
+    if not tasks:
+        tasks = ["", "potassium"] if whole_paper and "potassium" in lake.events.tasks else [""]  # "" is the first
+    tasks = [choose_task(lake, task) for task in tasks]
     if whole_paper:
         minutes = estimate_seconds([lake.events.tasks[task] for task in tasks], settings, seeds) / 60
         duration = f"{minutes / 60:.0f} hours" if minutes > 120 else f"{minutes:.0f} minutes"

@@ -6,6 +6,7 @@ import tempfile
 import weakref
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -136,5 +137,5 @@ def prediction_times(samples: pa.Table) -> NDArray[np.int64]:
 
 def in_batches(samples: Iterable[Sample], size: int) -> Iterator[list[Sample]]:
     remaining = iter(samples)
-    while batch := [sample for _, sample in zip(range(size), remaining, strict=False)]:
+    while batch := list(islice(remaining, size)):
         yield batch

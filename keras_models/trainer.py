@@ -79,9 +79,8 @@ class Trainer:
         bar, total, events = job.progress.add_task(description, total=len(batches)), 0.0, 0
         dataset = tf.data.Dataset.from_generator(examples, output_signature=self.signature).prefetch(2)
         options = tf.data.Options()
-        options.autotune.enabled = (
-            False  # an epoch's end would wait for the tuner's thread to wake, up to as long again
-        )
+        # An epoch's end would wait for the tuner's thread to wake, up to as long again.
+        options.autotune.enabled = False
         for batch in dataset.with_options(options):
             loss = float(self.step(batch))
             if not np.isfinite(loss):
