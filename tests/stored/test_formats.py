@@ -1,23 +1,30 @@
-"""A lake and runs of each released format, from generated events. Never regenerate them: add a folder instead."""
+"""Lakes and runs of each released format, from generated data. Never regenerate them: add a folder instead."""
 
+import json
 from pathlib import Path
 
 import numpy as np
 import pyarrow.parquet as pq
 import pytest
 
+from beam_jobs.notes import read_notes
+from cli.text_taggers import load_tagger
+from clinical_text.words.features import read_clusters, read_vectors
 from keras_models import load_run
 from reporting.report import build_report
 from tfrecords_spec.lake import Lake
+from tfrecords_spec.notes import note_records
 
-FORMATS = sorted(Path(__file__).parent.glob("format-*"))
+STORED = Path(__file__).parent
 RISK = "predicted_boolean_probability"
 
 
-@pytest.mark.parametrize(
-    "folder", [run for stored in FORMATS for run in sorted(stored.glob("runs/*"))], ids=lambda path: path.name
-)
-def test_a_stored_run_predicts_the_same_from_its_lake_and_from_raw_events(folder):
+def each(pattern):
+    return pytest.mark.parametrize("folder", sorted(STORED.glob(pattern)), ids=lambda path: path.name)
+
+
+@each("format-*/runs/*")
+def test_an_event_run_predicts_the_same_from_its_lake_and_from_raw_events(folder):
     run, stored, lake = load_run(folder), pq.read_table(folder / "held_out.parquet"), Lake.open(f"{folder}/../../lake")
     lake.verify()
     from_lake = run.score(lake.patients("labels", ("held_out",)))[0]
@@ -26,8 +33,29 @@ def test_a_stored_run_predicts_the_same_from_its_lake_and_from_raw_events(folder
         np.testing.assert_allclose(scored[RISK], stored[RISK], atol=1e-5)  # processors round differently
 
 
-@pytest.mark.parametrize("stored", FORMATS, ids=lambda path: path.name)
-def test_stored_runs_are_reported(stored):
-    report = build_report([stored / "runs"])
+@each("format-*/notes")
+def test_taggers_mark_the_same_spans(folder):
+    expected = json.loads((folder / "expected.json").read_text())
+    for name, spans in expected["spans"].items():
+        found = load_tagger(folder / "runs" / name).tag(expected["texts"])
+        assert [[list(span[:3]) for span in text] for text in found] == spans
+        assert any(spans)
+
+
+@each("format-*/notes")
+def test_notes_and_word_features_open_whole(folder):
+    lake = Lake.open(f"{folder}/lake")
+    lake.verify()
+    counts = lake.manifest.notes.counts
+    assert len(list(read_notes(lake.path))) == counts["notes"]
+    assert sum(len(note["tokens"]) for note in note_records(lake, "tokens")) == counts["tokens"]
+    for name, known in ("word2vec", lambda run: read_vectors(run).rows), ("brown", read_clusters):
+        assert len(known(folder / "runs" / name)) == json.loads((folder / f"runs/{name}/run.json").read_text())["words"]
+
+
+@each("format-*")
+def test_every_kind_of_run_is_reported(folder):
+    report = build_report([folder / "runs", folder / "ablations", folder / "notes/runs"])
     assert not report.left_out
-    assert "helstm" in report.html()
+    assert len(report.sections) == 5
+    assert all(name in report.html() for name in ("helstm", "gate ablation", "bilstm-crf", "Basic CRF", "brown"))
