@@ -10,7 +10,7 @@ import numpy as np
 from benchmarks.crf_peer import Arrays, ask_peer
 from benchmarks.harness import best_seconds, print_table
 from benchmarks.parity import BIO
-from keras_models.text import chain
+from clinical_text.tagging.viterbi import viterbi
 from keras_models.text.labeller import Labeller
 from keras_models.text.optimizer import AveragedAdam
 
@@ -38,7 +38,7 @@ def our_seconds(given: Arrays) -> dict[str, float]:
     def tag() -> None:
         read, moves, sizes = labeller.reader(table.value), labeller.crf.moves().numpy(), lengths.numpy()
         for words in given["words"]:
-            chain.viterbi(read(words, sizes), moves, sizes)
+            viterbi(read(words, sizes), moves, sizes)
 
     batches = [tuple(map(tf.constant, batch)) for batch in zip(given["words"], given["tags"], strict=True)]
     return best_seconds({"train": lambda: [step(*batch).numpy() for batch in batches], "tag": tag}, 3)

@@ -1,7 +1,7 @@
 """What every tagger does."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
@@ -14,6 +14,8 @@ from clinical_text.documents import Document, Span
 from clinical_text.tagging.abbreviations import follow_abbreviations
 from clinical_text.tagging.passages import Passage
 from clinical_text.words.features import WordFeatures
+
+_TOKENS_AT_A_TIME = 200_000
 
 
 class Settings(Struct, frozen=True):
@@ -43,6 +45,7 @@ class Lesson:
     settings: Settings = field(default_factory=Settings)
     seed: int = 0
     on_epoch: Callable[[Epoch], object] = lambda epoch: None
+    on_progress: Callable[[float], object] = lambda share: None  # of the whole, from 0 to 1
 
 
 class Tagger(ABC):
@@ -65,9 +68,20 @@ class Tagger(ABC):
 
     def tag(self, texts: Sequence[str | Document]) -> list[list[Span]]:
         """Each text's spans, in order and never overlapping. A text's result does not depend on the other texts."""
-        passages = [Passage.of(text) for text in texts]
+        return list(self.stream(texts))
+
+    def stream(self, texts: Iterable[str | Document]) -> Iterator[list[Span]]:
+        """The same, holding the tokens of only a few texts at once."""
+        passages, tokens = [], 0
+        for passage in map(Passage.of, texts):
+            passages.append(passage)
+            if (tokens := tokens + len(passage.tokens.words)) >= _TOKENS_AT_A_TIME:
+                yield from self._spans(passages)
+                passages, tokens = [], 0
+        yield from self._spans(passages)
+
+    def _spans(self, passages: Sequence[Passage]) -> Iterator[list[Span]]:
         labels = iter(self.label(passages))
-        found = []
         for _, tokens, firsts in passages:
             mentions = [
                 Mention(offset + first, offset + end, kind)
@@ -76,5 +90,4 @@ class Tagger(ABC):
             ]
             if self.settings.preset != "paper":
                 mentions = follow_abbreviations(tokens.words, mentions)
-            found.append(to_spans(tokens, mentions))
-        return found
+            yield to_spans(tokens, mentions)

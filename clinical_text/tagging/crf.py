@@ -1,91 +1,103 @@
-"""A linear-chain CRF, by CRFsuite."""
+"""A linear-chain CRF. CRFsuite trains it; tagging works from its weights, many sentences at a time."""
 
-from collections.abc import Iterator, Sequence
-from functools import lru_cache
-from itertools import islice, pairwise
+import re
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache, lru_cache, partial
+from itertools import chain, islice
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import msgspec
+import numpy as np
 import pycrfsuite
 
 from clinical_text.bio import to_tags
 from clinical_text.tagging.base import Lesson, Settings, Tagger
-from clinical_text.tagging.features import cluster_features, lexical_features, parts_of_speech
-from clinical_text.tagging.hints import hint_features, rule_tags
+from clinical_text.tagging.crf_features import Features
+from clinical_text.tagging.crfsuite_file import Weights, read_weights
+from clinical_text.tagging.features import cluster_features
+from clinical_text.tagging.hints import rule_tags
 from clinical_text.tagging.passages import Passage
-from clinical_text.tokens import normalise
+from clinical_text.tagging.viterbi import viterbi
 
 _MODEL, _CLASSES = "model.crfsuite", "word_classes.json"
 _ITERATIONS = 80
 _PENALTIES = {"c1": 0.02, "c2": 0.05}
+_SENTENCES_AT_A_TIME = 256
 
 
 class FeatureCRF(Tagger):
-    """The paper's preset sees one word to each side. The default sees two, and pairs of words."""
-
-    def __init__(self, settings: Settings, classes: dict[str, list[str]]) -> None:
-        self.settings, self._classes, self._model = settings, classes, pycrfsuite.Tagger()
-        self._offsets = (0, -1, 1) if settings.preset == "paper" else (0, -1, 1, -2, 2)
-        self._seen_from = lru_cache(maxsize=1 << 15)(self._word_features)
+    def __init__(self, features: Features, weights: Weights) -> None:
+        self.settings, self._features, self._weights = features.settings, features, weights
+        self._no_scores = bytes(weights.emissions.itemsize * len(weights.tags))
+        self._scorer = cache(lambda *family: lru_cache(maxsize=1 << 16)(partial(self._scores, *family)))
 
     @classmethod
     def learn(cls, lesson: Lesson, folder: Path) -> Self:
         classes = {word: cluster_features(bits) for word, bits in (lesson.words.clusters or {}).items()}
         for word, found in lesson.words.vector_classes.items():
             classes[word] = classes.get(word, []) + found
-        tagger = cls(lesson.settings, classes)
-        options = {"max_iterations": lesson.settings.epochs or _ITERATIONS, "feature.possible_transitions": True}
-        trainer = pycrfsuite.Trainer("lbfgs", _PENALTIES | options, verbose=False)
-        for document in lesson.documents:
-            passage = Passage.of(document)
-            hints = tagger._hints(passage)
-            for words, tags in passage.labelled(to_tags(passage.tokens, document.spans)):
-                trainer.append(tagger.features(words, list(islice(hints, len(words)))), tags)
+        features = Features(lesson.settings, classes)
+        trainer = _Trainer(lesson.settings.epochs or _ITERATIONS, lesson.on_progress)
+        for items, tags in training_sentences(features, lesson):
+            trainer.append(items, tags)
         trainer.train(str(folder / _MODEL))
+        # CRFsuite says nothing if the disk is full. This write, coming next, does.
         (folder / _CLASSES).write_bytes(msgspec.json.encode(classes))
-        tagger._model.open(str(folder / _MODEL))
-        return tagger
+        return cls(features, read_weights((folder / _MODEL).read_bytes()))
 
     @classmethod
     def restore(cls, folder: Path, settings: Settings) -> Self:
-        tagger = cls(settings, msgspec.json.decode((folder / _CLASSES).read_bytes(), type=dict[str, list[str]]))
-        tagger._model.open(str(folder / _MODEL))
-        return tagger
+        classes = msgspec.json.decode((folder / _CLASSES).read_bytes(), type=dict[str, list[str]])
+        return cls(Features(settings, classes), read_weights((folder / _MODEL).read_bytes()))
 
     def label(self, passages: Sequence[Passage]) -> list[list[str]]:
-        return [
-            self._model.tag(self.features(words, list(islice(hints, len(words)))))
-            for passage, hints in zip(passages, map(self._hints, passages), strict=True)
-            for words in passage.sentences()
+        sentences = [words for passage in passages for words in passage.sentences()]
+        hints = [tag for passage in passages if self.settings.rules for tag in rule_tags(passage)]
+        names, sizes = np.array(self._weights.tags, object), np.array(list(map(len, sentences)), np.int32)
+        emissions = np.zeros((sizes.sum(), len(names)))
+        for name, offset, keys, of_token in self._features.families(sentences, hints):
+            scores = np.frombuffer(b"".join(map(self._scorer(name, offset), keys)))
+            emissions += scores.reshape(len(keys), -1).take(of_token, axis=0)
+        firsts, order, labels = sizes.cumsum() - sizes, sizes.argsort(), [list[str]() for _ in sentences]
+        for start in range(0, len(order), _SENTENCES_AT_A_TIME):
+            batch = order[start : start + _SENTENCES_AT_A_TIME]
+            padded = emissions.take(firsts[batch, None] + np.arange(sizes[batch].max()), axis=0, mode="clip")
+            paths = names[viterbi(padded, self._weights.moves, sizes[batch])]
+            for n, path in zip(batch.tolist(), paths.tolist(), strict=True):
+                labels[n] = path[: len(sentences[n])]
+        return labels
+
+    def _scores(self, family: str, offset: int, key: Any) -> bytes:
+        """What a key adds to each tag's score. Most pairs of words add nothing."""
+        rows, spelt = self._weights.rows, self._features.spell(family, offset, key)
+        if not (known := [name for name in spelt if name in rows]):
+            return self._no_scores
+        return np.dot([spelt[name] for name in known], self._weights.emissions[[rows[n] for n in known]]).tobytes()
+
+
+def training_sentences(features: Features, lesson: Lesson) -> Iterator[tuple[list[dict[str, float]], list[str]]]:
+    """Each token's features by name, and the tags."""
+    spell = lru_cache(maxsize=1 << 17)(lambda *key: tuple(features.spell(*key).items()))
+    for document in lesson.documents:
+        passage = Passage.of(document)
+        sentences = passage.labelled(to_tags(passage.tokens, document.spans))
+        hints = rule_tags(passage) if lesson.settings.rules else []
+        by_family = [
+            map([spell(name, offset, key) for key in keys].__getitem__, of_token.tolist())
+            for name, offset, keys, of_token in features.families([words for words, _ in sentences], hints)
         ]
+        items = map(dict, map(chain.from_iterable, zip(*by_family, strict=True)))
+        for _, tags in sentences:
+            yield list(islice(items, len(tags))), tags
 
-    def _hints(self, passage: Passage) -> Iterator[str]:
-        return iter(rule_tags(passage) if self.settings.rules else ())
 
-    def features(self, words: list[str], hints: list[str]) -> list[list[str]] | list[dict[str, float]]:
-        seen = list(map(self._seen_from, words))
-        if self.settings.pos:
-            seen = [
-                [[*features, f"{offset}:pos={tag}"] for offset, features in zip(self._offsets, word, strict=True)]
-                for word, tag in zip(seen, parts_of_speech(words), strict=True)
-            ]
-        items = [["bias"] for _ in words]
-        items[0].append("first")
-        items[-1].append("last")
-        for view, offset in enumerate(self._offsets):
-            for item, word in zip(items[max(-offset, 0) :], seen[max(offset, 0) :], strict=False):
-                item += word[view]
-        if self.settings.preset != "paper":
-            for at, (left, right) in enumerate(pairwise(map(normalise, words))):
-                items[at].append(f"with next={left} {right}")
-                items[at + 1].append(f"with previous={left} {right}")
-        if self.settings.rules:
-            return [dict.fromkeys(item, 1.0) | own for item, own in zip(items, hint_features(hints), strict=True)]
-        return items
+class _Trainer(pycrfsuite.BaseTrainer):
+    def __init__(self, iterations: int, on_progress: Callable[[float], object]) -> None:
+        options = {"max_iterations": iterations, "feature.possible_transitions": True}
+        super().__init__("lbfgs", _PENALTIES | options)
+        self._iterations, self._on_progress = iterations, on_progress
 
-    def _word_features(self, word: str) -> list[list[str]]:
-        """For each offset, what the word tells a token that far from it: the further, the less."""
-        lexical, classes = lexical_features(word), self._classes.get(normalise(word), [])
-        by_distance = [lexical + classes, lexical[:2] + classes, lexical[:2]]
-        return [[f"{offset}:{feature}" for feature in by_distance[abs(offset)]] for offset in self._offsets]
+    def message(self, message: str) -> None:
+        if iteration := re.search(r"Iteration #(\d+)", message):
+            self._on_progress(int(iteration[1]) / self._iterations)

@@ -1,6 +1,7 @@
 """What a word's spelling says about it: the features of ABNER, which the paper used."""
 
 import re
+from itertools import groupby
 
 from clinical_text.tokens import normalise
 
@@ -21,16 +22,12 @@ def shape(word: str) -> str:
     return "".join("A" if c.isupper() else "a" if c.isalpha() else "0" if c.isdigit() else c for c in word[:12])
 
 
-def brief_shape(word: str) -> str:
-    return re.sub(r"(.)\1+", r"\1", shape(word))
-
-
 def lexical_features(word: str) -> list[str]:
-    plain = normalise(word)
+    plain, outline = normalise(word), shape(word)
     return [
         f"word={plain}",
-        f"brief={brief_shape(word)}",
-        f"shape={shape(word)}",
+        f"brief={''.join(kind for kind, _ in groupby(outline))}",
+        f"shape={outline}",
         *(f"prefix{size}={plain[:size]}" for size in (3, 4) if len(plain) >= size),
         *(f"suffix{size}={plain[-size:]}" for size in (3, 4) if len(plain) >= size),
         *(name for name, pattern in _SPELLINGS.items() if pattern.fullmatch(word)),

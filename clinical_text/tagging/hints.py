@@ -12,8 +12,6 @@ from clinical_text.bio import to_tags
 from clinical_text.documents import Document
 from clinical_text.tagging.passages import Passage
 
-# Beside a word's features, of 1. It lightens the penalty on trusting the rules, so a few documents do not undo them.
-_STRENGTH = 10.0
 _rules = cache(Rules)
 
 
@@ -23,11 +21,3 @@ def has_ami_types(documents: Iterable[Document]) -> bool:
 
 def rule_tags(passage: Passage) -> list[str]:
     return to_tags(passage.tokens, _rules().read(passage.text).spans)
-
-
-def hint_features(tags: list[str]) -> list[dict[str, float]]:
-    """For each token of a sentence, its tag and those beside it."""
-    return [
-        dict.fromkeys([f"0:rule={own}", f"-1:rule={before}", f"1:rule={after}"], _STRENGTH)
-        for before, own, after in zip(["", *tags[:-1]], tags, [*tags[1:], ""], strict=True)
-    ]

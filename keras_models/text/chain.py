@@ -1,8 +1,4 @@
-"""The dynamic programs of a linear-chain CRF.
-
-`moves` is `(tags + 1, tags + 1)`: the score of going from a row's tag to a column's. The last row is the start of
-the sequence, and the last column its end.
-"""
+"""The log-likelihood of a linear-chain CRF. `moves` is as in clinical_text.tagging.viterbi."""
 
 import numpy as np
 from numba import njit
@@ -17,7 +13,8 @@ def log_likelihood(
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Of each sequence's tags, with its gradients in `emissions` and in `moves`, by scaled forward-backward."""
     batch, longest, size = emissions.shape
-    _check(lengths, batch, longest)
+    if len(lengths) != batch or (lengths < 0).any() or (lengths > longest).any():
+        raise ValueError("each sequence needs a length, from 0 to that of the emissions")
     results, d_emissions = np.zeros(batch, emissions.dtype), np.zeros_like(emissions)
     d_moves = np.zeros((batch, size + 1, size + 1), emissions.dtype)
     odds = np.exp(moves.astype(np.float64))
@@ -61,34 +58,3 @@ def log_likelihood(
                     d_moves[row, i, j] -= forward[t - 1, i] * odds[i, j] * onward[j]
                 backward[i] = leaving
     return results, d_emissions, d_moves
-
-
-@njit(cache=True, nogil=True)
-def viterbi(emissions: np.ndarray, moves: np.ndarray, lengths: np.ndarray) -> np.ndarray:
-    """The best tags of each sequence, and 0 past its end."""
-    batch, longest, size = emissions.shape
-    _check(lengths, batch, longest)
-    paths, best = np.zeros((batch, longest), np.int32), np.empty((longest, size), emissions.dtype)
-    for row in range(batch):
-        for t in range(lengths[row]):
-            for j in range(size):
-                best[t, j] = -np.inf if t else moves[size, j]
-            for i in range(size if t else 0):
-                for j in range(size):
-                    best[t, j] = max(best[t, j], best[t - 1, i] + moves[i, j])
-            for j in range(size):
-                best[t, j] += emissions[row, t, j]
-        following = size
-        for t in range(lengths[row] - 1, -1, -1):
-            tag = 0
-            for i in range(size):
-                if best[t, i] + moves[i, following] > best[t, tag] + moves[tag, following]:
-                    tag = i
-            paths[row, t] = following = tag
-    return paths
-
-
-@njit(cache=True)
-def _check(lengths: np.ndarray, batch: int, longest: int) -> None:
-    if len(lengths) != batch or (lengths < 0).any() or (lengths > longest).any():
-        raise ValueError("each sequence needs a length, from 0 to that of the emissions")

@@ -9,6 +9,7 @@ import tensorflow as tf
 from keras import ops
 
 from clinical_text.bio import OUTSIDE, may_follow
+from clinical_text.tagging.viterbi import viterbi
 from keras_models.layers.operands import Tensor
 from keras_models.text import chain
 
@@ -20,7 +21,7 @@ class CRF(keras.layers.Layer):
     """A linear-chain CRF over BIO tags, for sequences that are padded at the end.
 
     An `I-X` can follow only `B-X` or `I-X`, in training and in decoding. Other names of tags are unconstrained.
-    Its loops are native code on the CPU, so it cannot go inside `jit_compile=True`.
+    Its loops run outside TensorFlow, on the CPU, so it cannot go inside `jit_compile=True`.
 
     Args:
         tags: The name of each tag.
@@ -56,7 +57,7 @@ class CRF(keras.layers.Layer):
 
     def call(self, emissions: Tensor, lengths: Tensor = None, mask: Tensor = None) -> Tensor:
         emissions, lengths = self._checked(emissions, lengths, mask)
-        paths = tf.numpy_function(chain.viterbi, [emissions, self.moves(), lengths], tf.int32, stateful=False)
+        paths = tf.numpy_function(viterbi, [emissions, self.moves(), lengths], tf.int32, stateful=False)
         return tf.ensure_shape(paths, emissions.shape[:2])
 
     def log_likelihood(self, emissions: Tensor, tags: Tensor, lengths: Tensor = None, mask: Tensor = None) -> Tensor:
