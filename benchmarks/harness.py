@@ -10,6 +10,13 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 SCRATCH = Path(os.environ.get("HETEV_BENCH_DIR", ROOT / ".bench"))
 HETEV = [sys.executable, "-m", "cli"]
+# A small process of its own, since a child's peak memory starts at its parent's.
+_STOPWATCH = """
+import resource, subprocess, sys, time
+start = time.perf_counter()
+subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True)
+print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+"""
 
 
 def real_data() -> Path:
@@ -44,13 +51,9 @@ def best_seconds(contenders: Mapping[str, Callable[[], object]], rounds: int = 5
 
 def time_command(command: Sequence[str | Path]) -> tuple[float, float]:
     """Wall-clock seconds, and the peak resident memory in MB of the command's largest process."""
-    start = time.perf_counter()
-    process = subprocess.Popen(command, stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    process.returncode = os.waitstatus_to_exitcode(status)
-    if process.returncode:
-        raise subprocess.CalledProcessError(process.returncode, command)
-    return time.perf_counter() - start, usage.ru_maxrss / 1024
+    timed = subprocess.run([sys.executable, "-c", _STOPWATCH, *command], check=True, stdout=subprocess.PIPE)
+    seconds, kilobytes = map(float, timed.stdout.split())
+    return seconds, kilobytes / 1024
 
 
 def print_table(title: str, header: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
