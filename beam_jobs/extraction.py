@@ -10,7 +10,7 @@ from beam_jobs import facts
 from beam_jobs.patient import Patient
 from beam_jobs.settings import Settings
 from beam_jobs.sources.base import Part, Source
-from beam_jobs.spill import Spill, Stretch, gather, spill
+from beam_jobs.spill import Spill, Store, Stretch, gather, spill
 from beam_jobs.tally import Tally
 from tfrecords_spec.coded import CodedRows
 from tfrecords_spec.events import EVENT, timelines
@@ -23,12 +23,12 @@ class PartRead:
     tally: Tally
 
 
-def read_part(part: Part, settings: Settings, folder: str, subject: int | None = None) -> PartRead:
+def read_part(part: Part, settings: Settings, store: Store, subject: int | None = None) -> PartRead:
     tally = Tally()
     batches = (batch for rows in part.read(settings, tally) for batch in (*rows.events, *rows.facts))
     if subject is not None:
         batches = (CodedRows(batch.rows[batch.rows["subject_id"] == subject], batch.strings) for batch in batches)
-    return PartRead(spill(batches, folder), tally)
+    return PartRead(spill(batches, store), tally)
 
 
 def patients(source: Source, shard: Sequence[Stretch]) -> Iterator[Patient]:

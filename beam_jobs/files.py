@@ -1,10 +1,8 @@
 """All file access. URLs go through Beam's FileSystems; local paths skip it, as its import takes seconds."""
 
 import glob
-import io
 import os
 import shutil
-import uuid
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -12,6 +10,7 @@ from typing import Any, BinaryIO
 import google_crc32c
 
 from tfrecords_spec.errors import DataError
+from tfrecords_spec.folders import replacing
 from tfrecords_spec.lake import Lake, open_local
 from tfrecords_spec.manifest import StoredFile
 
@@ -75,20 +74,8 @@ def write_file(path: str, chunks: Iterable[Any], *, durable: bool = True) -> Non
         with _beam(path).create(path, **_AS_IS) as file:
             file.write(content)
         return
-    target = Path(path)
-    target.parent.mkdir(0o700, parents=True, exist_ok=True)
-    draft = target.with_name(f".{target.name}.{uuid.uuid4().hex}.tmp")
-    try:
-        with io.BufferedWriter(io.FileIO(os.open(draft, os.O_WRONLY | os.O_CREAT, 0o600), "w")) as file:
-            file.writelines(chunks)
-            if durable:
-                file.flush()
-                os.fsync(file.fileno())
-        draft.replace(target)
-    except OSError as error:
-        raise DataError(f"Could not write {path}: {error.strerror}.") from None
-    finally:
-        draft.unlink(missing_ok=True)
+    with replacing(Path(path), durable=durable) as draft, draft.open("wb") as file:
+        file.writelines(chunks)
 
 
 def store(lake: str, path: str, chunks: Iterable[bytes]) -> StoredFile:

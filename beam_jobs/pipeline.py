@@ -13,8 +13,9 @@ from beam_jobs.plan import Plan, Request, make_plan
 from beam_jobs.publishing import Draft
 from beam_jobs.runners import Runner
 from beam_jobs.shards import ShardWritten, write_shard
-from beam_jobs.spill import Stretch, plan_shards
+from beam_jobs.spill import Stretch, plan_shards, store_in
 from beam_jobs.summary import summarise
+from beam_jobs.tally import Tally
 from beam_jobs.threads import ordered_map
 
 _SHARDS_PER_ELEMENT = 12  # enough to keep one worker's threads busy
@@ -40,7 +41,7 @@ def _build(start: Request | Plan, pipeline: beam.Pipeline, draft: Draft) -> None
         plan
         | "Divide tables" >> beam.FlatMap(_parts)
         | "Spread parts" >> beam.Reshuffle()
-        | "Read and spill" >> beam.MapTuple(read_part, folder=draft.scratch)
+        | "Read and spill" >> beam.MapTuple(read_part, store=partial(store_in, draft.scratch))
     )
     shards = (
         plan
@@ -61,6 +62,7 @@ def _parts(plan: Plan) -> list:
 
 
 def _shard_groups(_: Plan, read: list[PartRead]) -> Iterator[ShardGroup]:
+    Tally.total(part.tally for part in read).check()
     shards = list(enumerate(plan_shards([spill for part in read for spill in part.spills])))
     for first in range(0, len(shards), _SHARDS_PER_ELEMENT):
         yield len(shards), shards[first : first + _SHARDS_PER_ELEMENT]

@@ -1,8 +1,7 @@
 """A source's patients for `predict` and `explain`: the readers and tasks of `preprocess`, with no lake and no Beam."""
 
 import logging
-import tempfile
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any
 
 import msgspec
@@ -13,15 +12,17 @@ from beam_jobs.patient import Patient
 from beam_jobs.settings import Settings
 from beam_jobs.sources import open_source
 from beam_jobs.sources.given import label_table
-from beam_jobs.spill import plan_shards
+from beam_jobs.spill import nameless_files, plan_shards
 from beam_jobs.tables import table_files
 from beam_jobs.tally import UNREADABLE, Tally
 from beam_jobs.tasks import LABELS, TASKS
 from tfrecords_spec.errors import DataError
+from tfrecords_spec.event_table import NO_TIME
 from tfrecords_spec.manifest import SAMPLE_SCHEMA
 from tfrecords_spec.timeline import Timeline
 
 SAMPLES = pa.schema([SAMPLE_SCHEMA.field(name) for name in ("subject_id", "prediction_time", "boolean_value")])
+_LOGGER = logging.getLogger(__name__)
 
 
 def read_patients(
@@ -32,23 +33,33 @@ def read_patients(
     at: str | None = None,
     subject: int | None = None,
     date_order: str | None = None,
+    max_unreadable: float | None = None,
+    say: Callable[[str], object] = _LOGGER.warning,
 ) -> Iterator[tuple[Timeline, pa.Table]]:
     """Each patient who has samples, with the samples in time order (SAMPLES; boolean_value is null where unknown).
 
     `settings` is the manifest's `events.settings`. Prediction times are those of the file `at`, or else the task's
     own. Where the task's depend on the outcome, or the source cannot give them, it is each patient's latest record.
-    Patients come in no useful order. Memory is bounded: rows wait in a private temporary folder.
+    Patients come in no useful order. Memory is bounded: rows wait in nameless temporary files.
     """
     # The order of day and month belongs to the files that the model learned from, not to these.
-    chosen = msgspec.convert({**settings, "date_order": date_order}, Settings)
+    changed = {"date_order": date_order} | (
+        {} if max_unreadable is None else {"max_unreadable_percent": max_unreadable}
+    )
+    chosen = msgspec.convert({**settings, **changed}, Settings)
     opened = open_source(source, chosen)
     tables = [*([label_table(table_files(at), labelled=False)] if at else []), *opened.tables()]
     for table in tables:
         table.check(chosen)
     timed = LABELS if at else task if task in opened.tasks and not TASKS[task].retrospective else None
-    with tempfile.TemporaryDirectory(prefix="hetev-") as folder:
-        read = [read_part(part, chosen, folder, subject) for table in tables for part in table.parts()]
-        _warn_of_unreadable(Tally.total(part.tally for part in read))
+    if timed is None:
+        say(f"These records give no prediction times for {task}, so each patient's latest record is used. See --at.")
+    with nameless_files() as store:
+        read = [read_part(part, chosen, store, subject) for table in tables for part in table.parts()]
+        tally = Tally.total(part.tally for part in read)
+        tally.check()
+        for remark in _left_out(tally):
+            say(remark)
         shards = plan_shards([spill for part in read for spill in part.spills])
         if subject is not None and not shards:
             raise DataError(f"{source} has no records of subject {subject}.")
@@ -77,7 +88,10 @@ def _samples(patient: Patient, task: str | None, at: str | None) -> list[tuple[i
     return samples
 
 
-def _warn_of_unreadable(tally: Tally) -> None:
+def _left_out(tally: Tally) -> Iterator[str]:
+    """The rows that the user might have meant to be read."""
     if count := sum(rows for (_, rule), rows in tally.dropped.items() if rule == UNREADABLE):
         listed = "".join(f"\n  {row.file}, row {row.row}: {row.cause}" for row in tally.unreadable[:5])
-        logging.getLogger(__name__).warning("Left out %d unreadable rows:%s", count, listed)
+        yield f"Unreadable rows left out: {count:,}.{listed}"
+    if count := tally.dropped["events", NO_TIME]:
+        yield f"Rows left out for having no time: {count:,}."

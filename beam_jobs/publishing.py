@@ -118,7 +118,7 @@ def _entries(lake: str) -> set[str]:
 def _manifest(lake: str) -> dict[str, Any]:
     """Empty where there is none, or a damaged one."""
     with (
-        suppress(FileNotFoundError, NotADirectoryError, msgspec.DecodeError),
+        suppress(FileNotFoundError, NotADirectoryError, msgspec.DecodeError, UnicodeDecodeError),
         files.open_file(f"{lake}/{MANIFEST}") as file,
     ):
         return msgspec.json.decode(file.read(), type=dict)

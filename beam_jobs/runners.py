@@ -80,7 +80,7 @@ def _unknown(flags: Sequence[str]) -> list[str]:
 
 @contextmanager
 def _plain_errors() -> Iterator[None]:
-    """Beam logs an error's traceback, adds the name of the step to its message, and makes an error of Ctrl-C."""
+    """Beam logs an error's traceback, adds the step to its message, and wraps Ctrl-C and OSError in another error."""
     logger = logging.getLogger("apache_beam")
     level = logger.level
     logger.setLevel(logging.CRITICAL)
@@ -89,8 +89,8 @@ def _plain_errors() -> Iterator[None]:
     except (DataError, TextError) as error:
         raise type(error)(re.sub(r" \[while running .*", "", str(error))) from None
     except RuntimeError as error:
-        if isinstance(error.__context__, KeyboardInterrupt):
-            raise KeyboardInterrupt from None
+        if (cause := error.__context__) and type(cause).__name__ in str(error).partition(":")[0]:
+            raise cause from None
         raise
     finally:
         logger.setLevel(level)

@@ -3,10 +3,14 @@
 Rows are sorted into many small buckets by subject. A shard is a run of buckets, and so one stretch of each file.
 """
 
+import tempfile
 import uuid
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from itertools import chain, pairwise
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -15,10 +19,17 @@ from numpy.typing import NDArray
 from beam_jobs.files import open_file, write_file
 from beam_jobs.threads import ordered_map
 from tfrecords_spec.coded import CodedRows
+from tfrecords_spec.errors import DataError
+from tfrecords_spec.folders import naming
 
 BUCKET_BITS = 13
 SPILL_BYTES = 128 << 20
 SHARD_BYTES = 64 << 20
+MOST_ROWS = 20_000_000
+"""Of one bucket, and so of one patient, whose rows are sorted in memory."""
+
+Store = Callable[[Iterable[Any]], str]
+"""Writes a new file, and returns its path."""
 
 
 @dataclass(frozen=True)
@@ -51,9 +62,28 @@ class Spill:
 _STRINGS = pa.schema([("string", pa.string())])
 
 
-def spill(batches: Iterable[CodedRows], folder: str) -> list[Spill]:
-    """Each attempt writes files of its own, so a retry cannot disturb another."""
+def store_in(folder: str, chunks: Iterable[Any]) -> str:
+    """A Store. Each attempt writes files of its own, so a retry cannot disturb another."""
+    write_file(path := f"{folder}/{uuid.uuid4().hex}", chunks, durable=False)
+    return path
 
+
+@contextmanager
+def nameless_files() -> Iterator[Store]:
+    """A Store for this process alone. However that ends, no patient's rows stay behind."""
+
+    def store(chunks: Iterable[Any]) -> str:
+        file = stack.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
+        path = Path(f"/dev/fd/{file.fileno()}")
+        with naming(f"{tempfile.gettempdir()} (TMPDIR sets this folder)"), path.open("wb") as writer:
+            writer.writelines(chunks)
+        return str(path)
+
+    with ExitStack() as stack:
+        yield store
+
+
+def spill(batches: Iterable[CodedRows], store: Store) -> list[Spill]:
     def write(parts: list[CodedRows]) -> Spill:
         merged = CodedRows.concat(parts)
         parts.clear()
@@ -62,8 +92,7 @@ def spill(batches: Iterable[CodedRows], folder: str) -> list[Spill]:
         order = np.argsort(buckets, kind="stable")
         offsets = np.searchsorted(buckets[order], np.arange(2**BUCKET_BITS + 1, dtype=np.uint16)) * merged.rows.itemsize
         rows = (merged.rows.take(order[at : at + 65536]).view(np.uint8).data for at in range(0, len(order), 65536))
-        path = f"{folder}/{uuid.uuid4().hex}"
-        write_file(path, chain(rows, [pa.record_batch([merged.strings], _STRINGS).serialize()]), durable=False)
+        path = store(chain(rows, [pa.record_batch([merged.strings], _STRINGS).serialize()]))
         return Spill(path, merged.rows.dtype, offsets)
 
     return list(ordered_map(write, _gathered(batches), threads=1))
@@ -87,6 +116,8 @@ def plan_shards(spills: Sequence[Spill]) -> list[list[Stretch]]:
     if not spills:
         return []
     offsets = np.sum([spill.offsets for spill in spills], axis=0)
+    if np.sum([np.diff(spill.offsets) // spill.dtype.itemsize for spill in spills], axis=0).max() > MOST_ROWS:
+        raise DataError(f"A patient has over {MOST_ROWS:,} events, which is the limit. Is subject_id the right column?")
     count = -(-offsets[-1] // SHARD_BYTES)
     edges = [*np.unique(np.searchsorted(offsets, np.arange(count) * offsets[-1] // count)), 2**BUCKET_BITS]
     shards = [

@@ -2,13 +2,16 @@
 
 import importlib
 import os
+import signal
 import sys
+from typing import Annotated
 
 import typer
 
+from cli.start_up import collect_garbage_rarely
 from clinical_text.errors import TextError
 from reporting.errors import ReportError
-from tfrecords_spec.errors import DataError
+from tfrecords_spec.errors import NO_ROOM, DataError
 
 COMMANDS = {
     "From records to a report": ("demo", "preprocess", "inspect", "train", "ablate", "report"),
@@ -16,12 +19,24 @@ COMMANDS = {
     "With notes": ("extract", "evaluate", "agreement"),
 }
 
+_KEPT = "Earlier results are as they were."
+
 # Tracebacks stay plain: Typer's own can print local variables, which hold patient data.
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 
 
+def _show_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        typer.echo(f"hetev {version('hetev')}")
+        raise typer.Exit
+
+
 @app.callback()
-def hetev() -> None:
+def hetev(
+    version: Annotated[bool, typer.Option("--version", help="Show the version.", callback=_show_version)] = False,
+) -> None:
     """From raw clinical records to trained models and a report. New here? Run `hetev demo`."""
 
 
@@ -36,8 +51,29 @@ for panel, names in COMMANDS.items():
 
 def main() -> None:
     os.umask(0o077)  # Everything that a command writes holds patient data.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # A scheduler's stop tidies up as Ctrl-C does.
+    collect_garbage_rarely()
     try:
         app(prog_name="hetev")
     except (DataError, TextError, ReportError, OSError) as error:
-        typer.secho(f"Error: {error}", fg="red", err=True)
+        typer.secho(f"Error: {_described(error)}", fg="red", err=True)
         sys.exit(1)
+    except Exception as error:
+        if not type(error).__module__.startswith(("google.auth.", "google.api_core.")):  # too slow to import here
+            raise
+        advice = "Sign in with `gcloud auth application-default login`, and check the path and your roles."
+        typer.secho(f"Error: Google Cloud refused: {error}\n{advice}", fg="red", err=True)
+        sys.exit(1)
+    except SystemExit as stop:
+        if stop.code == 128 + signal.SIGINT:
+            typer.secho(f"Interrupted. {_KEPT} Repeat the command to go on.", fg="yellow", err=True)
+        raise
+
+
+def _described(error: Exception) -> str:
+    if not (isinstance(error, OSError) and error.errno):
+        return str(error)
+    cause = f"{error.filename}: " * bool(error.filename) + os.strerror(error.errno)
+    if error.errno in NO_ROOM:
+        return f"{cause}. {_KEPT} Free some space, then repeat the command."
+    return f"{cause}. Check that path and your rights to it, or choose another."

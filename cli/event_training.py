@@ -6,12 +6,16 @@ import pyarrow.parquet as pq
 import typer
 
 from beam_jobs.files import open_lake
+from cli.next_steps import report_command
 from cli.progress import progress_bars
+from cli.start_up import without_extras
 from keras_models.dataset import choose_task
 from keras_models.run_folder import HELD_OUT, Recipe, RunRecord
 from keras_models.runs import Workshop
 from keras_models.settings import Settings
 from reporting.metrics import auroc, average_precision, cross_entropy
+
+_FEW_SAMPLES = 10
 
 
 def train_events(
@@ -29,9 +33,9 @@ def train_events(
     lake = open_lake(lake_path)
     recipe = Recipe(model, preset, choose_task(lake, task), seed, settings, lake.events.fingerprint)
     out = out or Path("runs") / recipe.name
-    with progress_bars() as progress:
+    with progress_bars() as progress, without_extras(keep_sklearn=model == "logistic"):
         record = Workshop(lake, out.resolve().parent, progress).train(recipe, out, overwrite=overwrite, resume=resume)
-    for line in [_training(record, out), *record.remarks, held_out_summary(out), "Next: hetev report"]:
+    for line in [_training(record, out), *record.remarks, held_out_summary(out), f"Next: {report_command(out)}"]:
         typer.echo(line)
 
 
@@ -44,9 +48,9 @@ def held_out_summary(run: Path) -> str:
     loss = f"cross-entropy {cross_entropy(labels, risks):.3f}"
     if labels.min() == labels.max():
         return f"{opening}{loss}. AUROC and average precision need both outcomes, so use more patients for those."
-    return (
-        f"{opening}AUROC {auroc(labels, risks):.3f}, average precision {average_precision(labels, risks):.3f}, {loss}."
-    )
+    areas = f"AUROC {auroc(labels, risks):.3f}, average precision {average_precision(labels, risks):.3f}"
+    few = min(labels.sum(), (~labels).sum()) < _FEW_SAMPLES
+    return f"{opening}{areas}, {loss}." + " With so few of one outcome, these are largely chance." * bool(few)
 
 
 def _training(record: RunRecord, out: Path) -> str:

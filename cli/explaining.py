@@ -2,6 +2,7 @@
 
 from datetime import datetime
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -16,12 +17,12 @@ from tfrecords_spec.timeline import NO_CATEGORY, Timeline
 _SHOWN = 20
 
 
-def explain(folder: Path, source: str, subject: int, at: str | None, date_order: str | None) -> Explanation:
-    """Explains the patient's last prediction."""
+def explain(folder: Path, source: str, subject: int, **reading: Any) -> Explanation:
+    """Explains the patient's last prediction. `reading` holds further arguments of `read_patients`."""
     run, coverage = load_run(folder), Coverage()
-    record = run.record
+    record, remarks = run.record, list[str]()
     found = list(
-        read_patients(source, record.task, record.lake_settings, at=at, subject=subject, date_order=date_order)
+        read_patients(source, record.task, record.lake_settings, subject=subject, say=remarks.append, **reading)
     )
     if not found:
         raise DataError(f"Subject {subject} has no prediction time for {record.task}. Give one with --at.")
@@ -37,7 +38,7 @@ def explain(folder: Path, source: str, subject: int, at: str | None, date_order:
         Driver(names[code] or code, _values(timeline, position), _moment(timeline.time[position]), float(change))
         for code, position, change in zip(codes, positions[top], changes[top], strict=True)
     ]
-    remarks = [f"The model read {len(positions):,} events, besides age and sex. Of the whole record, {coverage}."]
+    remarks += [f"The model read {len(positions):,} events, besides age and sex. Of the whole record, {coverage}."]
     return Explanation(
         subject, record.task, record.model, [(_moment(t), risk) for t, risk in risks.items()], drivers, remarks
     )

@@ -2,11 +2,10 @@
 
 import multiprocessing
 import os
-import shutil
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ProcessPoolExecutor
-from contextlib import closing, contextmanager
+from contextlib import closing
 from dataclasses import dataclass, field
 from itertools import chain, islice
 from pathlib import Path
@@ -14,12 +13,13 @@ from pathlib import Path
 import msgspec
 
 from beam_jobs.biomarkers import Biomarkers
-from beam_jobs.notes import Skipped, read_notes
-from beam_jobs.tables import TEXT, TableReader
+from beam_jobs.notes import Selection, Skipped, read_notes
 from beam_jobs.threads import THREADS, ordered_map
-from cli.extraction_cases import CaseStore
-from cli.extraction_workers import Batch, ReadBatch, Reader, cached_rules, start_worker
+from cli.extraction_cases import CaseStore, open_case_store
+from cli.extraction_workers import Batch, ReadBatch, Reader, start_worker
+from cli.lexicons import load_rules
 from cli.progress import progress_bars
+from cli.start_up import without_extras
 from clinical_text.ami.cases import INSUFFICIENT, MET, NOT_MET
 from clinical_text.ami.evidence import YES
 from clinical_text.ami.lexicon import TYPES
@@ -42,6 +42,7 @@ class Options:
     lexicons: tuple[str, ...] = ()
     limits: tuple[str, ...] = ()
     labs: str | None = None
+    date_order: str | None = None
 
 
 @dataclass
@@ -56,6 +57,12 @@ class Summary:
     def warnings(self, out: Path) -> list[str]:
         more = self.unreadable - len(self.first_unreadable)
         rest = [f"Skipped {more:,} more: {out / 'skipped.csv'} names them all."] if more else []
+        if count := self.cases["in no order"]:
+            rest.append(
+                f"Admissions with several notes, not all with a clear charttime or chartdate: {count:,}."
+                " The last note decides `ami`, so theirs keep the order of the source. For dates like 01/02/2024, pass"
+                " --date-order."
+            )
         return [f"Skipped {note}." for note in self.first_unreadable] + rest
 
     def lines(self, out: Path) -> list[str]:
@@ -73,18 +80,19 @@ class Summary:
 
 def extract(source: str, out: Path, options: Options | None = None, *, overwrite: bool = False) -> Summary:
     options, summary = options or Options(), Summary()
-    terms = tuple(term for path in options.lexicons for term in read_terms(path))
-    rules = cached_rules(terms, options.limits)
+    terms, rules = load_rules(options.lexicons, options.limits)
     if overwrite:
         _refuse_if_edited(out)
     tag = _tagger(options.model)
-    labs = Biomarkers.read(options.labs or source)
+    with progress_bars() as progress:
+        progress.add_task("Looking for lab results", total=None)
+        labs = Biomarkers.read(options.labs or source)
     if options.labs and not labs:
         raise DataError(f"{options.labs} has no LABEVENTS table, and is no lake with events.")
-    with publishing(out, RECORD, overwrite=overwrite) as draft, _removed_on_failure(draft):
-        with closing(CaseStore(draft / "notes.sqlite")) as store, closing(ReviewPage(draft)) as page:
+    with publishing(out, RECORD, overwrite=overwrite) as draft:
+        with open_case_store(draft / "notes.sqlite") as store, closing(ReviewPage(draft)) as page:
             reader = Reader(terms, options.limits, _brat_folder(draft))
-            batches = ((notes, tag(notes)) for notes in _batched(_notes(source, draft, summary)))
+            batches = ((notes, tag(notes)) for notes in _batched(_notes(source, options, draft, summary)))
             _write_entities(_read(reader, batches), draft, store, page, summary)
             if not summary.notes:
                 raise DataError(" ".join([f"{source} holds no note that can be read.", *summary.warnings(out)[:3]]))
@@ -93,26 +101,8 @@ def extract(source: str, out: Path, options: Options | None = None, *, overwrite
         record = {"source": source, "model": options.model and str(options.model), "labs": options.labs}
         record_text = msgspec.json.encode(record | {"terms": terms, "limits": rules.limits.table, "counts": summary})
         (draft / RECORD).write_bytes(msgspec.json.format(record_text))
+        _refuse_if_edited(out)  # again, since someone may have been correcting it meanwhile
     return summary
-
-
-def read_terms(path: str) -> list[tuple[str, str]]:
-    reader = TableReader({"term": TEXT, "type": TEXT}, max_unreadable_percent=100)
-    rows = [row for batch in reader.batches(path) for row in batch.to_pylist()]
-    if reader.unreadable:
-        fault = reader.unreadable[0]
-        raise DataError(f"{path}, row {fault.row}: {fault.cause}. Each row has a term and its type.")
-    return [(row["type"], row["term"]) for row in rows]
-
-
-@contextmanager
-def _removed_on_failure(draft: Path) -> Iterator[None]:
-    """An extraction cannot be resumed, so its draft would only be a hidden copy of the notes."""
-    try:
-        yield
-    except BaseException:
-        shutil.rmtree(draft, ignore_errors=True)
-        raise
 
 
 def _refuse_if_edited(out: Path) -> None:
@@ -139,7 +129,8 @@ def _tagger(run: Path | None) -> Callable[[list[Note]], list[list[Span]] | None]
             f"{run} tags {', '.join(learned)}, and verdicts need spans of {', '.join(TYPES)}, spelt just so. "
             "Train a tagger on those types, or leave out --model."
         )
-    tagger = load_tagger(run)
+    with without_extras():
+        tagger = load_tagger(run)
     return lambda notes: tagger.tag([note.text for note in notes])
 
 
@@ -151,7 +142,7 @@ def _brat_folder(draft: Path) -> Path:
     return folder
 
 
-def _notes(source: str, draft: Path, summary: Summary) -> Iterator[Note]:
+def _notes(source: str, options: Options, draft: Path, summary: Summary) -> Iterator[Note]:
     with (draft / "skipped.csv").open("w", encoding="utf-8", newline="") as file:
         write_rows(file, [("doc_id", "cause")])
 
@@ -164,7 +155,7 @@ def _notes(source: str, draft: Path, summary: Summary) -> Iterator[Note]:
             if summary.unreadable <= _NAMED_IN_MESSAGE:
                 summary.first_unreadable.append(f"{skipped.doc_id}: {skipped.cause}")
 
-        yield from read_notes(source, report)
+        yield from read_notes(source, report, Selection(date_order=options.date_order))
 
 
 def _batched(notes: Iterable[Note]) -> Iterator[list[Note]]:
@@ -192,7 +183,7 @@ def _write_entities(
     batches: Iterator[ReadBatch], draft: Path, store: CaseStore, page: ReviewPage, summary: Summary
 ) -> None:
     with (draft / "entities.jsonl").open("wb") as file, progress_bars() as progress:
-        bar = progress.add_task("Reading notes", total=None)
+        bar = progress.add_task("Notes read", total=None)
         for read in batches:
             file.write(read.entities)
             store.add(page.add_notes(read.shown), read)
@@ -201,12 +192,12 @@ def _write_entities(
             progress.advance(bar, len(read.notes))
 
 
-def _write_cases(cases: Iterable[tuple[ListedCase, bool]], draft: Path, page: ReviewPage, summary: Summary) -> None:
+def _write_cases(
+    cases: Iterable[tuple[ListedCase, list[str]]], draft: Path, page: ReviewPage, summary: Summary
+) -> None:
     with (draft / "cases.csv").open("w", encoding="utf-8", newline="") as file:
         write_rows(file, [COLUMNS])
-        for case, has_labs in cases:
+        for case, traits in cases:
             write_rows(file, [case.row()])
             page.add_case(case)
-            summary.cases.update(
-                ["all", case.cells["whas"]] + ["ami"] * (case.cells["ami"] == YES) + ["with labs"] * has_labs
-            )
+            summary.cases.update(["all", case.cells["whas"], *traits] + ["ami"] * (case.cells["ami"] == YES))

@@ -1,8 +1,10 @@
 """Gathers each admission's notes, which may lie anywhere in a source, on disk: memory stays flat."""
 
+import errno
 import hashlib
 import sqlite3
 from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from datetime import datetime
 from itertools import groupby
 from pathlib import Path
@@ -18,9 +20,19 @@ from reporting.review import ListedCase
 _findings = msgspec.msgpack.Decoder(NoteFindings)
 
 
+@contextmanager
+def open_case_store(path: Path) -> Iterator["CaseStore"]:
+    try:
+        with closing(sqlite3.connect(path)) as database:
+            yield CaseStore(database)
+    except sqlite3.OperationalError as error:
+        raise OSError(errno.ENOSPC if error.sqlite_errorcode == sqlite3.SQLITE_FULL else errno.EIO, "", path) from None
+    path.unlink()
+
+
 class CaseStore:
-    def __init__(self, path: Path) -> None:
-        self.path, self.database = path, sqlite3.connect(path)
+    def __init__(self, database: sqlite3.Connection) -> None:
+        self.database = database
         self.database.executescript(
             """
             PRAGMA journal_mode = OFF;
@@ -44,12 +56,15 @@ class CaseStore:
             self.database.execute("INSERT INTO notes VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", row)
             self.count += 1
 
-    def cases(self, labs: Biomarkers | None, limits: Limits) -> Iterator[tuple[ListedCase, bool]]:
-        """Each case, and whether the lab table had results for it."""
+    def cases(self, labs: Biomarkers | None, limits: Limits) -> Iterator[tuple[ListedCase, list[str]]]:
+        """Each case, and what the summary counts of it."""
         self.database.row_factory = sqlite3.Row
         rows = self.database.execute("SELECT * FROM notes ORDER BY first, addendum, time, rowid")
         for _, group in groupby(rows, lambda row: row["first"]):
             notes = list(group)
+            unordered = len(notes) > 1 and not all(note["time"] for note in notes)
+            if unordered:
+                notes.sort(key=lambda note: (note["addendum"], note["batch"], note["position"]))
             subject, admission = notes[0]["subject_id"], notes[0]["hadm_id"]
             # An addendum may be written long after discharge.
             times = [note["time"] for note in notes if note["time"] and note["addendum"] == notes[0]["addendum"]]
@@ -59,8 +74,5 @@ class CaseStore:
             key = hashlib.sha256(repr([(note["doc_id"], note["digest"]) for note in notes]).encode()).hexdigest()[:16]
             cells = {"doc_id": notes[0]["doc_id"], "subject_id": subject or "", "hadm_id": admission or ""}
             places = [(note["doc_id"], note["batch"], note["position"]) for note in notes]
-            yield ListedCase(key, cells | case.verdicts, case.citations, places), bool(results)
-
-    def close(self) -> None:
-        self.database.close()
-        self.path.unlink()
+            traits = ["with labs"] * bool(results) + ["in no order"] * unordered
+            yield ListedCase(key, cells | case.verdicts, case.citations, places), traits

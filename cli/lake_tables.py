@@ -1,6 +1,6 @@
 """A lake's manifest, for people and for scripts."""
 
-import shlex
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
 import msgspec
@@ -8,8 +8,11 @@ from rich import box
 from rich.console import Console
 from rich.table import Table
 
+from cli.next_steps import lake_option
+from tfrecords_spec.event_table import NO_TIME
 from tfrecords_spec.lake import Lake
 from tfrecords_spec.manifest import Events
+from tfrecords_spec.vocabulary import fold
 
 _SHOWN_ROWS = 10
 _SHOWN_SOURCES = 20
@@ -34,8 +37,8 @@ def show_built(lake: Lake) -> None:
     console, events = plain_console(), lake.events
     _heading(console, lake)
     _samples(console, events)
-    _left_out(console, events)
-    option = "" if lake.path == "lake" else f" --lake {shlex.quote(lake.path)}"
+    _left_out(console, lake)
+    option = lake_option(lake.path)
     task = " --task labels" if "labels" in list(events.tasks)[1:] else ""
     console.print(f"Next: hetev inspect{option}, or hetev train helstm{option}{task}", soft_wrap=True)
 
@@ -74,7 +77,7 @@ def show_lake(lake: Lake) -> None:
         console.print(f"\n{name}: {task.description}{' (retrospective)' if task.retrospective else ''}", style="bold")
         print_table(console, None, ["Cohort", ">Remaining"], [(step.description, step.remaining) for step in task.flow])
     _samples(console, events)
-    _left_out(console, events)
+    _left_out(console, lake)
 
 
 def plain_console() -> Console:
@@ -104,9 +107,29 @@ def _samples(console: Console, events: Events) -> None:
     print_table(console, "Samples", header, rows)
 
 
-def _left_out(console: Console, events: Events) -> None:
+def _spelt_alike(lake: Lake) -> list[list[str]]:
+    spellings = defaultdict(list)
+    for code in lake.table(lake.events.codes)["code"].to_pylist():
+        spellings[fold(code)].append(code)
+    return [codes for codes in spellings.values() if len(codes) > 1]
+
+
+def _left_out(console: Console, lake: Lake) -> None:
+    events = lake.events
     for name, reason in events.empty_tasks.items():
         console.print(f"No samples for {name}: {reason}.", style="yellow", soft_wrap=True)
+    if count := events.rows_dropped.get("events", {}).get(NO_TIME):
+        console.print(f"Rows left out for having no time: {count:,}.", style="yellow")
+    if (labels := events.tasks.get("labels")) and (count := labels.flow[0].remaining - labels.flow[1].remaining):
+        console.print(f"Labels left out, as the source has no records of their patients: {count:,}.", style="yellow")
+    if alike := _spelt_alike(lake):
+        console.print(
+            f"Models take codes that are spelt almost alike as one. Sets of them: {len(alike):,}, such as "
+            + " and ".join(map(repr, alike[0]))
+            + ". Rename any that mean different things.",
+            style="yellow",
+            soft_wrap=True,
+        )
     if count := sum(rules.get("unreadable", 0) for rules in events.rows_dropped.values()):
         console.print(f"Unreadable rows left out: {count:,}. `hetev inspect --json` lists them.", style="yellow")
         for row in events.unreadable[:_SHOWN_ROWS]:

@@ -7,9 +7,10 @@ from beam_jobs.notes.contents import EVENTS, NOTES, source_contents
 from beam_jobs.notes.pipeline import NotesRequest, preprocess_notes
 from beam_jobs.pipeline import preprocess
 from beam_jobs.plan import Request
-from beam_jobs.progress import showing_progress
 from beam_jobs.runners import Runner
 from cli.lake_tables import plain_console, show_built, show_notes
+from cli.next_steps import lake_option
+from cli.progress import progress_bars
 from tfrecords_spec.errors import DataError
 
 
@@ -19,7 +20,10 @@ def build_lake(events: Request, notes: NotesRequest, only: str | None, lake: str
     if notes.diagnoses and not notes.icd:
         raise DataError("--diagnoses goes with --icd, such as --icd ami.")
     runner.check(lake, events.source, events.labels, events.splits, notes.diagnoses)
-    asked = {EVENTS: bool(events.tasks or events.labels or events.splits), NOTES: notes != NotesRequest(notes.source)}
+    asked = {
+        EVENTS: bool(events.tasks or events.labels or events.splits),
+        NOTES: bool(notes.icd or notes.all_categories),
+    }
     if only:
         contents: tuple[str, ...] = (only,)
     elif runner.dry_run and is_url(events.source):  # which is not opened
@@ -29,7 +33,7 @@ def build_lake(events: Request, notes: NotesRequest, only: str | None, lake: str
     for name, options in (EVENTS, "--task, --labels and --splits"), (NOTES, "--icd and --all-categories"):
         if asked[name] and name not in contents:
             raise DataError(f"{options} are for {name}, and none are read from {events.source}.")
-    with showing_progress():
+    with progress_bars():
         if EVENTS in contents:
             preprocess(events, lake, runner)
         if NOTES in contents:
@@ -42,6 +46,5 @@ def build_lake(events: Request, notes: NotesRequest, only: str | None, lake: str
     if EVENTS in contents:
         show_built(built)
     else:
-        option = "" if lake == "lake" else f" --lake {shlex.quote(lake)}"
-        next_steps = f"Next: hetev extract {shlex.quote(lake)} --out cases, or hetev train word2vec{option}"
+        next_steps = f"Next: hetev extract {shlex.quote(lake)} --out cases, or hetev train word2vec{lake_option(lake)}"
         plain_console().print(next_steps, soft_wrap=True)

@@ -1,33 +1,32 @@
 """The AMI paper's experiments: Tables 3 and 4, and Figure 2."""
 
-import hashlib
-import shutil
-from collections.abc import Sequence
-from contextlib import ExitStack
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import cache, partial
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import msgspec
 from msgspec import structs
+from rich.progress import Progress
 
 from beam_jobs.tables import VERBATIM, TableReader
+from cli.next_steps import report_command
 from cli.progress import progress_bars
-from cli.text_output import say, show_scores, write_json
-from cli.text_taggers import tagger_class
+from cli.text_output import say, show_scores
+from cli.text_taggers import sha256, tagger_class
 from cli.text_training import annotated_documents, choose_settings
-from cli.text_words import DEFAULTS, WordSchool
+from cli.text_words import DEFAULTS, WordSchool, load_word_features
 from clinical_text.annotations import short_name
 from clinical_text.documents import Document, text_digest
-from clinical_text.runs import RECORD, AblationRecord, Arm
+from clinical_text.runs import RECORD, AblationRecord, Arm, WordsRecipe
 from clinical_text.scores import ALL
 from clinical_text.tagging.base import Lesson
 from clinical_text.tagging.experiments import cross_validate
 from clinical_text.tagging.hints import has_ami_types
-from clinical_text.words.features import WordFeatures, read_clusters, read_vectors
+from clinical_text.words.features import NO_GENSIM, has_gensim
 from tfrecords_spec.errors import DataError
 from tfrecords_spec.folders import publishing
+from tfrecords_spec.run_files import read_json, write_json
 
 CURVE_PERCENTS = (10, 20, 40, 60, 80, 100)
 
@@ -79,65 +78,20 @@ def ablate(name: str, experiment: Experiment, keys: Sequence[str], out: Path | N
     documents, remarks = annotated_documents(experiment.annotations)
     if experiment.patients:
         _assign_patients(documents, experiment.patients)
-    title = short_name(experiment.annotations[0])
+    title, is_curve = short_name(experiment.annotations[0]), name == "learning-curve"
     out = out or Path("runs", f"ablate-{name}-{title}")
-    with publishing(out, RECORD, overwrite=overwrite, resume=True) as draft, ExitStack() as stack:
-        (working := draft / "working").mkdir(exist_ok=True)
-        progress = stack.enter_context(progress_bars())
-        clinical = stack.enter_context(WordSchool.open(experiment.notes, experiment.lake, working, progress))
-        general = stack.enter_context(WordSchool(experiment.general or (), working, progress))
-        _keep_apart(documents, clinical)
-
-        @cache
-        def word_source(origin: str, model: str, size: int) -> Path | None:
-            school, recipe = clinical if origin == "clinical" else general, DEFAULTS[model]
-            if size == recipe.size and (path := experiment.given.get((origin, model))):
-                remarks.append(f"The {origin} {model} features were given as {path.name}, whatever text they saw.")
-                return path
-            usable = school.sources and school.corpus.tokens
-            return school.obtain(structs.replace(recipe, size=size), draft) if usable else None
-
-        arms = []
-        for variant in (VARIANTS[key] for key in keys):
-            if variant.rules and not has_ami_types(documents):
-                remarks.append("The row with the AMI rules' tags is left out: the annotations have no AMI type.")
-                continue
-            vectors = word_source(variant.origin, "word2vec", DEFAULTS["word2vec"].size) if variant.vectors else None
-            clusters = word_source(variant.origin, "brown", variant.clusters) if variant.clusters else None
-            if variant.preset == "paper" and (variant.vectors or variant.clusters) and not (vectors or clusters):
-                option = "--notes, or a lake with notes" if variant.origin == "clinical" else "--general"
-                remarks.append(f"Rows with {variant.origin} word features are left out: they need {option}.")
-                continue
-            neural = experiment.neural if variant.model == "bilstm-crf" else {}
-            if neural:
-                variant = variant._replace(name=", ".join([variant.model, *(f"{k} {v}" for k, v in neural.items())]))
-            settings = choose_settings({"preset": variant.preset, "pos": variant.pos, "rules": variant.rules} | neural)
-            words = WordFeatures(
-                read_vectors(vectors) if vectors else None, read_clusters(clusters) if clusters else None
-            )
-            lesson = Lesson(documents, words, settings, experiment.seed)
-            for percent in CURVE_PERCENTS if name == "learning-curve" else (100,):
-                recipe = (variant, percent, experiment.folds, experiment.seed, settings, documents, vectors, clusters)
-                kept = working / f"{hashlib.sha256(repr(recipe).encode()).hexdigest()}.json"
-                label = variant.name + f", {percent}% of training" * (name == "learning-curve")
-                if not kept.exists():
-                    bar = progress.add_task(label, total=experiment.folds)
-                    results, size = cross_validate(
-                        tagger_class(variant.model),
-                        lesson,
-                        experiment.folds,
-                        working,
-                        percent,
-                        partial(progress.advance, bar),
-                    )
-                    progress.remove_task(bar)
-                    write_json(kept, Arm(variant.name, size, results))
-                arms.append(msgspec.json.decode(kept.read_bytes(), type=Arm))
-                say(f"{label}: strict F1 {arms[-1].results.totals()[ALL].strict.f1:.3f}", warning=None)
+    with publishing(out, RECORD, overwrite=overwrite, resumable=True) as draft, progress_bars() as progress:
+        (working := draft / ".working").mkdir(exist_ok=True)
+        with (
+            WordSchool.open(experiment.notes, experiment.lake, working, progress) as clinical,
+            WordSchool(experiment.general or (), working, progress) as general,
+        ):
+            _keep_apart(documents, clinical)
+            rows = _Rows(experiment, documents, {"clinical": clinical, "general": general}, working, progress, remarks)
+            percents = CURVE_PERCENTS if is_curve else (100,)
+            arms = [arm for key in keys for arm in rows.run(VARIANTS[key], percents)]
         if not arms:
             raise DataError(remarks[-1])
-        stack.close()
-        shutil.rmtree(working)
         record = AblationRecord(
             ablation=name,
             annotations=title,
@@ -149,12 +103,66 @@ def ablate(name: str, experiment: Experiment, keys: Sequence[str], out: Path | N
             remarks=list(dict.fromkeys(remarks)),
         )
         write_json(draft / RECORD, record)
-    if name == "features":
-        show_scores("Tagger", {arm.name: arm.results.totals()[ALL] for arm in arms})
-    else:
-        show_scores("Training documents", {f"{arm.trained_on:.1f}": arm.results.totals()[ALL] for arm in arms})
-    for line in [*record.remarks, f"Wrote {out}. Next: hetev report"]:
+    totals = {f"{arm.trained_on:.1f}" if is_curve else arm.name: arm.results.totals()[ALL] for arm in arms}
+    show_scores("Training documents" if is_curve else "Tagger", totals)
+    for line in [*record.remarks, f"Wrote {out}. Next: {report_command(out)}"]:
         say(line)
+
+
+@dataclass
+class _Rows:
+    experiment: Experiment
+    documents: Sequence[Document]
+    schools: dict[str, WordSchool]  # by origin
+    working: Path  # in the draft
+    progress: Progress
+    remarks: list[str]
+
+    def run(self, variant: Variant, percents: Sequence[int]) -> Iterator[Arm]:
+        """Nothing but a remark, for a row that lacks what it is about."""
+        if variant.rules and not has_ami_types(self.documents):
+            self.remarks.append("The row with the AMI rules' tags is left out: the annotations have no AMI type.")
+            return
+        vectors = self._words(variant.origin, DEFAULTS["word2vec"]) if variant.vectors else None
+        brown = structs.replace(DEFAULTS["brown"], size=variant.clusters)
+        clusters = self._words(variant.origin, brown) if variant.clusters else None
+        if variant.preset == "paper" and (variant.vectors or variant.clusters) and not (vectors or clusters):
+            return
+        neural = self.experiment.neural if variant.model == "bilstm-crf" else {}
+        if neural:
+            variant = variant._replace(name=", ".join([variant.model, *(f"{k} {v}" for k, v in neural.items())]))
+        settings = choose_settings({"preset": variant.preset, "pos": variant.pos, "rules": variant.rules} | neural)
+        lesson = Lesson(self.documents, load_word_features(vectors, clusters), settings, self.experiment.seed)
+        for percent in percents:
+            label = variant.name + f", {percent}% of training" * (len(percents) > 1)
+            arm = self._arm(variant, lesson, percent, label)
+            say(f"{label}: strict F1 {arm.results.totals()[ALL].strict.f1:.3f}", warning=None)
+            yield arm
+
+    def _words(self, origin: str, recipe: WordsRecipe) -> Path | None:
+        model, school = recipe.model, self.schools[origin]
+        if recipe == DEFAULTS[model] and (path := self.experiment.given.get((origin, model))):
+            self.remarks.append(f"The {origin} {model} features were given as {path.name}, whatever text they saw.")
+            return path
+        if not (school.sources and school.corpus.tokens):
+            option = "--notes, or a lake with notes" if origin == "clinical" else "--general"
+            self.remarks.append(f"There are no {origin} word features, and no rows on them: they need {option}.")
+            return None
+        if model == "word2vec" and not has_gensim():
+            self.remarks.append(NO_GENSIM)
+            return None
+        return school.obtain(recipe, self.working.parent)
+
+    def _arm(self, variant: Variant, lesson: Lesson, percent: int, label: str) -> Arm:
+        folds = self.experiment.folds
+        recipe = (variant, percent, folds, lesson.seed, lesson.settings, lesson.documents, lesson.words.digest)
+        kept = self.working / f"{sha256(repr(recipe).encode())}.json"
+        if not kept.exists():
+            bar = self.progress.add_task(label, total=folds)
+            on_fold = partial(self.progress.advance, bar)
+            results, size = cross_validate(tagger_class(variant.model), lesson, folds, self.working, percent, on_fold)
+            write_json(kept, Arm(variant.name, size, results))
+        return read_json(kept, Arm)
 
 
 def _keep_apart(documents: Sequence[Document], school: WordSchool) -> None:

@@ -7,7 +7,9 @@ from pathlib import Path
 
 import typer
 
-from cli.text_output import as_json, irregularities, say, show_scores, write_json
+from cli.progress import progress_bars
+from cli.start_up import without_extras
+from cli.text_output import as_json, irregularities, say, show_scores
 from cli.text_taggers import load_tagger, read_tagger_record
 from clinical_text.annotations import read_annotations, short_name
 from clinical_text.conll import write_conll
@@ -16,18 +18,17 @@ from clinical_text.errors import TextError
 from clinical_text.runs import EVALUATIONS, Evaluation, Results
 from clinical_text.scores import ALL
 from clinical_text.tagging.folds import group_names
-
-_DOCUMENTS_AT_A_TIME = 500
+from tfrecords_spec.folders import replacing
+from tfrecords_spec.run_files import write_json
 
 
 def evaluate(run: Path, annotations: Sequence[Path], conll: Path | None, *, json: bool) -> None:
     if conll and conll.exists():
         raise TextError(f"{conll} exists, so it is left alone. Choose another --conll.")
     record, documents = read_tagger_record(run), read_annotations(annotations, counts := Counter[str]())
-    tagger, learned = load_tagger(run), set(record.documents)
-    steps = range(0, len(documents), _DOCUMENTS_AT_A_TIME)
-    predicted = [spans for first in steps for spans in tagger.tag(documents[first : first + _DOCUMENTS_AT_A_TIME])]
-    digests = [text_digest(document.text) for document in documents]
+    with progress_bars() as progress, without_extras():
+        predicted = list(load_tagger(run).stream(progress.track(documents, description="Tagging")))
+    digests, learned = [text_digest(document.text) for document in documents], set(record.documents)
     results, name = Results.of(group_names(documents), documents, predicted), "+".join(map(short_name, annotations))
     evaluation = Evaluation(name, len(documents), sum(digest in learned for digest in digests), results)
     totals, remarks = results.totals(), irregularities(counts)
@@ -38,14 +39,12 @@ def evaluate(run: Path, annotations: Sequence[Path], conll: Path | None, *, json
     if unknown := [kind for kind, found in totals.items() if found.gold and kind not in (*record.spans, ALL)]:
         remarks.append(f"The tagger never learned these types, which count as missed: {', '.join(unknown)}.")
     try:
-        (run / EVALUATIONS).mkdir(exist_ok=True)
         write_json(run / EVALUATIONS / f"{name[:80]}-{text_digest(''.join(digests))[:8]}.json", evaluation)
     except OSError as error:
         remarks.append(f"The result is not kept for `hetev report`, as {run} cannot be written: {error.strerror}.")
     if conll:
-        write_conll(
-            conll, (replace(document, spans=spans) for document, spans in zip(documents, predicted, strict=True))
-        )
+        with replacing(conll) as draft:
+            write_conll(draft, (replace(each, spans=spans) for each, spans in zip(documents, predicted, strict=True)))
     if json:
         by_type = {kind: {"strict": c.strict, "overlap": c.overlap, "counts": c} for kind, c in totals.items()}
         sizes = {"documents": len(documents), "seen_in_training": seen, "irregular": +counts}

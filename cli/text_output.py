@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from pathlib import Path
 
 import msgspec
 import typer
@@ -22,13 +21,6 @@ def irregularities(counts: Counter[str]) -> list[str]:
 
 def as_json(content: object) -> str:
     return msgspec.json.format(msgspec.json.encode(content)).decode()
-
-
-def write_json(path: Path, content: object) -> None:
-    """Whole or not at all."""
-    draft = path.with_name(f".{path.name}.tmp")
-    draft.write_bytes(msgspec.json.encode(content) + b"\n")
-    draft.replace(path)
 
 
 def show_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

@@ -1,33 +1,33 @@
 """The text half of `hetev train`."""
 
-import hashlib
-import shutil
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import msgspec
 from msgspec import structs
+from rich.progress import Progress
 
 from cli.progress import progress_bars
-from cli.text_output import irregularities, say, write_json
-from cli.text_taggers import checksums, tagger_class
-from cli.text_words import DEFAULTS, WordSchool
-from clinical_text.annotations import read_annotations, short_name
+from cli.start_up import without_extras
+from cli.text_output import irregularities, say
+from cli.text_taggers import sha256, tagger_class
+from cli.text_words import DEFAULTS, WordSchool, load_word_features
+from clinical_text.annotations import FORMS, read_annotations, short_name
 from clinical_text.bio import to_tags
 from clinical_text.documents import Document, text_digest
 from clinical_text.runs import RECORD, TaggerRecord
 from clinical_text.tagging.base import Epoch, Lesson, Settings
 from clinical_text.tagging.hints import has_ami_types
 from clinical_text.tokens import tokenize
-from clinical_text.words.features import WordFeatures, read_clusters, read_vectors
+from clinical_text.words.features import NO_GENSIM, has_gensim
 from tfrecords_spec.errors import DataError
-from tfrecords_spec.folders import publishing
+from tfrecords_spec.folders import continue_or_restart, publishing, was_interrupted
+from tfrecords_spec.run_files import checksums, read_json, write_json
 
 FEWEST_TOKENS = 10_000
 """Notes with fewer teach nothing about words, and are not used unasked."""
-_WORKING = "working"  # a folder of the draft
 
 
 def train_words(model: str, lake: str, out: Path | None, seed: int, given: dict[str, Any], *, overwrite: bool) -> None:
@@ -52,39 +52,17 @@ def train_tagger(
     if model == "crf" and settings.preset != "paper" and has_ami_types(documents):
         settings = structs.replace(settings, rules=True)
     home, out = None if out else Path("runs"), out or Path("runs", f"{model}-{short_name(paths[0])}-{seed}")
-    with publishing(out, RECORD, overwrite=overwrite, resume=resume) as draft, progress_bars() as progress:
-        (working := draft / _WORKING).mkdir(exist_ok=True)
-        vectors, clusters = given.get("vectors"), given.get("clusters")
-        wanted = (
-            model != "dictionary"
-            and "no_word_features" not in given
-            and (settings.preset != "paper" or "notes" in given)
-        )
+    overwrite = overwrite or (resume and was_interrupted(out))  # that draft was begun with leave to overwrite
+    with publishing(out, RECORD, overwrite=overwrite, resumable=True) as draft, progress_bars() as progress:
+        (working := draft / ".words").mkdir(exist_ok=True)
         with WordSchool.open(given.get("notes"), lake, working, progress) as school:
-            if wanted and school.sources and ("notes" in given or not (vectors or clusters)):
-                if school.corpus.tokens >= FEWEST_TOKENS:
-                    vectors = vectors or school.obtain(DEFAULTS["word2vec"], home or working)
-                    clusters = clusters or school.obtain(DEFAULTS["brown"], home or working)
-                else:
-                    remarks.append(f"The notes have under {FEWEST_TOKENS:,} tokens, too few to learn word features.")
-        words = WordFeatures(vectors and read_vectors(vectors), clusters and read_clusters(clusters))
-        history = _start(working, (model, seed, settings, documents, vectors, clusters), out)
-        bar = progress.add_task(f"Training {model}", total=None)
-
-        def on_epoch(epoch: Epoch) -> None:
-            history[:] = [
-                *(done for done in history if (done.network, done.epoch) < (epoch.network, epoch.epoch)),
-                epoch,
-            ]
-            write_json(working / "history.json", history)
-            score = "" if epoch.tuning_f1 is None else f", tuning F1 {epoch.tuning_f1:.3f}"
-            line = f"Network {epoch.network} of {settings.networks}, epoch {epoch.epoch}{score}"
-            progress.update(bar, description=line)
-            if progress.disable and epoch.epoch % 5 == 0:
-                say(line, warning=None)
-
-        tagger_class(model).learn(Lesson(documents, words, settings, seed, on_epoch), draft)
-        shutil.rmtree(working)
+            vectors, clusters = _word_sources(model, given, school, home or working, remarks)
+        lesson = Lesson(documents, load_word_features(vectors, clusters), settings, seed)
+        recipe = (model, seed, settings, documents, lesson.words.digest)
+        continue_or_restart(draft, recipe, must_continue=resume, spared=working)
+        history = _learn(model, lesson, draft, progress)
+        rows = lesson.words.vectors and lesson.words.vectors.rows
+        features = [("vectors", rows, vectors), ("words' clusters", lesson.words.clusters, clusters)]
         record = TaggerRecord(
             model=model,
             seed=seed,
@@ -92,17 +70,12 @@ def train_tagger(
             spans=dict(Counter(span.type for document in documents for span in document.spans).most_common()),
             documents=[text_digest(document.text) for document in documents],
             word_features=[
-                f"{len(known):,} {what} from {path.name}"
-                for what, known, path in [
-                    ("vectors", words.vectors and words.vectors.rows, vectors),
-                    ("words' clusters", words.clusters, clusters),
-                ]
-                if known and path
+                f"{len(known):,} {what} from {path.name}" for what, known, path in features if known and path
             ],
-            lake_fingerprint=school.lake_fingerprint if vectors and "vectors" not in given else None,
+            lake_fingerprint=school.lake_fingerprint if (vectors, clusters) != _given_words(given) else None,
             history=history,
             remarks=remarks,
-            checksums=checksums(draft),
+            checksums={name: digest for name, digest in checksums(draft, sha256).items() if name != RECORD},
         )
         write_json(draft / RECORD, record)
     say(f"{out}: {model}, from {sum(record.spans.values()):,} spans in {len(documents):,} documents.")
@@ -113,10 +86,51 @@ def train_tagger(
     say(f"Next: hetev evaluate {out} --annotations OTHER, or hetev extract NOTES --out DIR --model {out}")
 
 
+def _given_words(given: dict[str, Any]) -> tuple[Path | None, Path | None]:
+    return given.get("vectors"), given.get("clusters")
+
+
+def _word_sources(
+    model: str, given: dict[str, Any], school: WordSchool, home: Path, remarks: list[str]
+) -> tuple[Path | None, Path | None]:
+    """The vectors and the clusters: those given, or else runs on the notes, which are kept in `home`."""
+    vectors, clusters = _given_words(given)
+    wanted = "notes" in given or not (vectors or clusters or given.get("preset") == "paper")
+    if model == "dictionary" or "no_word_features" in given or not (wanted and school.sources):
+        return vectors, clusters
+    if school.corpus.tokens < FEWEST_TOKENS:
+        remarks.append(f"The notes have under {FEWEST_TOKENS:,} tokens, too few to learn word features.")
+        return vectors, clusters
+    if has_gensim():
+        vectors = vectors or school.obtain(DEFAULTS["word2vec"], home)
+    else:
+        remarks.append(NO_GENSIM)
+    return vectors, clusters or school.obtain(DEFAULTS["brown"], home)
+
+
+def _learn(model: str, lesson: Lesson, draft: Path, progress: Progress) -> list[Epoch]:
+    """Returns every epoch, with those of the networks that finished before an interruption."""
+    kept, bar = draft / ".history.json", progress.add_task(f"Training {model}", total=None)
+    history = read_json(kept, list[Epoch]) if kept.exists() else []
+
+    def on_epoch(epoch: Epoch) -> None:
+        history[:] = [*(done for done in history if (done.network, done.epoch) < (epoch.network, epoch.epoch)), epoch]
+        write_json(kept, history)
+        score = "" if epoch.tuning_f1 is None else f", tuning F1 {epoch.tuning_f1:.3f}"
+        line = f"Network {epoch.network} of {lesson.settings.networks}, epoch {epoch.epoch}{score}"
+        progress.update(bar, description=line)
+
+    lesson = replace(lesson, on_epoch=on_epoch, on_progress=lambda done: progress.update(bar, total=1, completed=done))
+    with without_extras():
+        tagger = tagger_class(model)
+    tagger.learn(lesson, draft)
+    return history
+
+
 def annotated_documents(paths: Sequence[Path]) -> tuple[list[Document], list[str]]:
     """With a sentence for each kind of irregular span."""
     if not paths:
-        raise DataError("A tagger learns from --annotations PATH: a folder of brat files, or a CoNLL file.")
+        raise DataError(f"A tagger learns from --annotations PATH. {FORMS}")
     documents = read_annotations(paths, counts := Counter[str]())
     if not any(document.spans for document in documents):
         raise DataError(f"{', '.join(map(str, paths))} has no spans to learn from.")
@@ -130,19 +144,3 @@ def choose_settings(given: dict[str, Any]) -> Settings:
     if settings.preset not in ("default", "paper"):
         raise DataError(f"--preset is default or paper, and got {settings.preset}.")
     return settings
-
-
-def _start(working: Path, recipe: tuple, out: Path) -> list[Epoch]:
-    """The epochs so far, once it is sure that an interrupted run is this one."""
-    digest, kept, history = (
-        hashlib.sha256(repr(recipe).encode()).hexdigest(),
-        working / "recipe",
-        working / "history.json",
-    )
-    if kept.exists() and kept.read_text() != digest:
-        raise DataError(
-            f"The interrupted run of {out} had other settings or annotations. "
-            "Repeat its command, or leave out --resume to start again."
-        )
-    kept.write_text(digest)
-    return msgspec.json.decode(history.read_bytes(), type=list[Epoch]) if history.exists() else []

@@ -12,19 +12,38 @@ from rich.progress import Progress
 
 from beam_jobs.files import open_lake, visible_files
 from beam_jobs.notes import Skipped, read_notes
-from cli.text_output import say, write_json
+from cli.text_output import say
+from cli.text_taggers import sha256
 from clinical_text.documents import Note
 from clinical_text.runs import RECORD, WordsRecipe, WordsRecord
 from clinical_text.words.corpus import Corpus, write_corpus
-from clinical_text.words.features import CLUSTERS, VECTORS, write_clusters
+from clinical_text.words.features import (
+    CLUSTERS,
+    NO_GENSIM,
+    VECTORS,
+    WordFeatures,
+    has_gensim,
+    read_clusters,
+    read_vectors,
+    write_clusters,
+)
 from tfrecords_spec.errors import DataError
 from tfrecords_spec.folders import publishing
 from tfrecords_spec.manifest import MANIFEST
+from tfrecords_spec.run_files import checksums, read_record, verify, write_json
 
 DEFAULT_LAKE = "lake"
 DEFAULTS = {"word2vec": WordsRecipe("word2vec", 100, 3), "brown": WordsRecipe("brown", 1000, 1)}
 _LARGEST = {"word2vec": 2000, "brown": 5000}
 _SHOWN_FAULTS = 10
+
+
+def load_word_features(vectors: Path | None, clusters: Path | None) -> WordFeatures:
+    """Each is a run, or a file from elsewhere."""
+    for run, name in (vectors, VECTORS), (clusters, CLUSTERS):
+        if run and (run / name).is_file() and (run / RECORD).is_file():
+            verify(run, read_record(run, "word-features", WordsRecord, "word features").checksums, sha256)
+    return WordFeatures(read_vectors(vectors) if vectors else None, read_clusters(clusters) if clusters else None)
 
 
 @dataclass
@@ -80,6 +99,8 @@ class WordSchool:
     def learn(self, recipe: WordsRecipe, folder: Path) -> WordsRecord:
         if not 2 <= recipe.size <= _LARGEST[recipe.model]:
             raise DataError(f"The --size of {recipe.model} is from 2 to {_LARGEST[recipe.model]:,}.")
+        if recipe.model == "word2vec" and not has_gensim():
+            raise DataError(NO_GENSIM)
         corpus = self.corpus
         if not corpus.tokens:
             raise DataError(f"{', '.join(self.sources)} gave no text to learn from.")
@@ -104,6 +125,7 @@ class WordSchool:
             notes=corpus.notes,
             tokens=corpus.tokens,
             words=words,
+            checksums=checksums(folder, sha256),
         )
         write_json(folder / RECORD, record)
         return record
@@ -111,7 +133,7 @@ class WordSchool:
     def obtain(self, recipe: WordsRecipe, home: Path) -> Path:
         """A run of that model and size on these very notes: one in `home` or runs/, or else a new one in `home`."""
         for file in [*sorted(home.glob(f"[!.]*/{RECORD}")), *sorted(Path("runs").glob(f"[!.]*/{RECORD}"))]:
-            with suppress(msgspec.DecodeError):
+            with suppress(msgspec.DecodeError, UnicodeDecodeError):
                 found = msgspec.json.decode(file.read_bytes(), type=WordsRecord)
                 same_kind = (found.recipe.model, found.recipe.size) == (recipe.model, recipe.size)
                 if same_kind and found.corpus_fingerprint == self.corpus.fingerprint:

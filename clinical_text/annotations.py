@@ -1,4 +1,4 @@
-"""Annotated documents from brat folders and CoNLL files."""
+"""Annotated documents from brat folders, JSON Lines and CoNLL files."""
 
 import re
 from collections import Counter
@@ -10,25 +10,33 @@ from clinical_text.conll import read_conll
 from clinical_text.documents import Document
 from clinical_text.errors import TextError
 from clinical_text.scores import ALL
+from clinical_text.span_lines import read_span_lines
 
 REPLACED = "documents were replaced by later ones with the same id"
+FORMS = "Annotations are a folder of brat .txt and .ann files, the review page's .jsonl export, or a CoNLL file."
 
 
 def read_annotations(paths: Sequence[Path], counts: Counter[str]) -> list[Document]:
-    """Each path is a brat folder or a CoNLL file. A later path's document replaces an earlier one of the same id."""
+    """A later path's document replaces an earlier one of the same id."""
     documents: dict[str, Document] = {}
     for path in paths:
         if not path.exists():
-            raise TextError(f"There is no {path}. Annotations are a folder of brat files, or a CoNLL file.")
+            raise TextError(f"There is no {path}. {FORMS}")
         if path.suffix.lower() == ".ann":
             raise TextError(f"{path} is one brat file. Name its folder.")
-        if not (found := read_brat(path, counts) if path.is_dir() else read_conll(path)):
-            raise TextError(f"{path} holds no annotations. Name a folder of .txt and .ann files, or one CoNLL file.")
+        if not (found := _read(path, counts)):
+            raise TextError(f"{path} holds no annotations. {FORMS}")
         if any(span.type == ALL for document in found for span in document.spans):
             raise TextError(f"{path} has a type named {ALL}, which is the name of the total in scores. Rename it.")
         counts.update(REPLACED for document in found if document.doc_id in documents)
         documents |= {document.doc_id: document for document in found}
     return list(documents.values())
+
+
+def _read(path: Path, counts: Counter[str]) -> list[Document]:
+    if path.is_dir():
+        return read_brat(path, counts)
+    return read_span_lines(path) if re.search(r"\.jsonl(\.gz)?$", path.name, re.I) else read_conll(path)
 
 
 def short_name(path: str | Path) -> str:

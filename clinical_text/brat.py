@@ -5,9 +5,11 @@ from bisect import bisect_left
 from collections import Counter
 from collections.abc import Callable, Iterable
 from pathlib import Path
+from urllib.parse import unquote
 
 from clinical_text.documents import Document, Span
 from clinical_text.errors import TextError
+from clinical_text.files import read_text
 
 DISCONTINUOUS = "discontinuous spans became one span for each fragment"
 REALIGNED = "spans had offsets that skip carriage returns or a byte-order mark, and were moved"
@@ -32,9 +34,9 @@ def read_brat(folder: Path, counts: Counter[str] | None = None) -> list[Document
         name = file.with_suffix("")
         if name not in texts:
             raise TextError(f"{file} has no {name.name}.txt beside it.")
-        text = _read(texts.pop(name))
-        doc_id = file.stem if stems[file.stem] == 1 else name.relative_to(folder).as_posix()
-        documents.append(Document(doc_id, text, parse_ann(_read(file), text, str(file), counts)))
+        text = read_text(texts.pop(name))
+        doc_id = unquote(file.stem) if stems[file.stem] == 1 else name.relative_to(folder).as_posix()
+        documents.append(Document(doc_id, text, parse_ann(read_text(file), text, str(file), counts)))
     counts.update([UNANNOTATED] * len(texts))
     return documents
 
@@ -66,7 +68,9 @@ def parse_ann(content: str, text: str, name: str, counts: Counter[str]) -> list[
     if misfits(move):
         move = min((_skipping(text, unseen) for unseen in _UNSEEN), key=lambda move: len(misfits(move)))
     if lines := misfits(move):
-        raise TextError(f"{name}, line {lines[0]}: the offsets do not point at the quoted text. Was the .txt edited?")
+        fragments, quoted = next(mark[3:] for mark in marked if mark[0] == lines[0])
+        advice = _where_it_stands(quoted or "", text, fragments[0][0])
+        raise TextError(f"{name}, line {lines[0]}: the offsets do not point at the quoted text. {advice}")
     spans: dict[tuple[int, int, str], Span] = {}
     for _, span_id, kind, fragments, _ in marked:
         moved = [(move(start), move(end)) for start, end in fragments]
@@ -123,12 +127,12 @@ def _joined(fragments: list[tuple[int, int]], text: str) -> list[tuple[int, int]
     return pieces
 
 
+def _where_it_stands(quoted: str, text: str, near: int) -> str:
+    """For whoever edits an .ann file by hand."""
+    found = re.finditer(r"\s+".join(map(re.escape, quoted.split())), text) if quoted.strip() else ()
+    nearest = min(found, key=lambda match: abs(match.start() - near), default=None)
+    return f"It stands at {nearest.start()} {nearest.end()}." if nearest else "Was the .txt edited?"
+
+
 def _bare(text: str) -> str:
     return "".join(text.split())
-
-
-def _read(path: Path) -> str:
-    try:
-        return path.read_bytes().decode()
-    except UnicodeDecodeError:
-        raise TextError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None

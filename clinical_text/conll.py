@@ -1,8 +1,6 @@
 """CoNLL: a token and its tag on each line, and a blank line after each sentence."""
 
-import gzip
 import re
-import zlib
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -10,6 +8,7 @@ from pathlib import Path
 from clinical_text.bio import find_mentions, to_spans, to_tags
 from clinical_text.documents import Document
 from clinical_text.errors import TextError
+from clinical_text.files import read_text
 from clinical_text.tagging.passages import Passage, Sentence
 from clinical_text.tokens import tokenize
 
@@ -47,10 +46,7 @@ def write_conll(path: Path, documents: Iterable[Document], counts: Counter[str] 
 
 def _sentences(path: Path) -> Iterator[Sentence | None]:
     """None stands for the start of a document."""
-    try:
-        text = (gzip.decompress(path.read_bytes()) if path.suffix == ".gz" else path.read_bytes()).decode("utf-8-sig")
-    except (UnicodeDecodeError, EOFError, gzip.BadGzipFile, zlib.error):
-        raise TextError(f"{path} is damaged, or is not UTF-8 text.") from None
+    text = read_text(path).removeprefix("\ufeff")
     sentence = Sentence([], [])
     for number, line in enumerate([*text.split("\n"), ""], 1):
         fields = line.strip().split("\t" if "\t" in line.strip() else None)

@@ -35,6 +35,7 @@ class WordsRecord(Header, kw_only=True):
     notes: int
     tokens: int
     words: int
+    checksums: dict[str, str] = {}
 
 
 class TaggerRecord(Header, kw_only=True):

@@ -1,5 +1,6 @@
 """The experiments of the HE-LSTM paper. Each is a list of runs, and a finished run is never trained twice."""
 
+import functools
 import hashlib
 import shutil
 from collections.abc import Callable, Iterator
@@ -10,11 +11,13 @@ import msgspec
 from msgspec import Struct, structs
 
 from keras_models import run_folder
-from keras_models.models import MODELS, model_class
+from keras_models.models import MODELS
+from keras_models.prediction import load_run
 from keras_models.run_folder import Recipe
 from keras_models.runs import Workshop
 from tfrecords_spec.errors import DataError
 from tfrecords_spec.folders import publishing
+from tfrecords_spec.run_files import FORMAT_VERSION, RECORD, read_json, write_json
 from tfrecords_spec.windows import DEMOGRAPHICS
 
 LENGTHS = (20, 50, 100, 200, 400, 600, 800, 1000)
@@ -44,7 +47,7 @@ class AblationRecord(Struct):
     lake_fingerprint: str
     settings: dict
     arms: list[_Result]
-    format_version: int = run_folder.FORMAT_VERSION
+    format_version: int = FORMAT_VERSION
     kind: str = "event-ablation"
 
 
@@ -55,9 +58,9 @@ class Runs:
         self.folder, self.workshop, self.announce = folder, workshop, announce
 
     def find(self, recipe: Recipe) -> Path | None:
-        for record in sorted(self.folder.glob(f"**/[!.]*/{run_folder.RECORD}")):
+        for record in sorted(self.folder.glob(f"**/[!.]*/{RECORD}")):
             try:
-                found = run_folder.read_json(record, Recipe)
+                found = read_json(record, Recipe)
             except DataError:  # a run of another kind
                 continue
             if found == recipe and (record.parent / run_folder.HELD_OUT).exists():
@@ -71,7 +74,7 @@ class Runs:
         if variant or out.exists():
             digest = hashlib.sha256(msgspec.json.encode(recipe)).hexdigest()[:8]
             out = self.folder / (VARIANTS if variant else "") / f"{recipe.name}-{digest}"
-        self.workshop.train(recipe, out, resume=True, insights=recipe.model == "helstm" and not variant)
+        self.workshop.train(recipe, out, insights=recipe.model == "helstm" and not variant)
         self.announce(out)
         return out
 
@@ -110,27 +113,24 @@ def ablate(name: str, base: Recipe, seeds: int, runs: Runs, out: Path, *, overwr
     settings = msgspec.json.decode(msgspec.json.encode(base.settings))
     record = AblationRecord(name, base.task, base.preset, base.lake_fingerprint, settings, [])
     arms = [arm for seed in range(seeds) for arm in ABLATIONS[name](structs.replace(base, seed=seed), runs)]
-    with publishing(out, run_folder.RECORD, overwrite=overwrite or _extends(record, seeds, out)) as draft:
-        model = restored = None
+    with publishing(out, RECORD, overwrite=overwrite or _extends(record, seeds, out)) as draft:
+        load = functools.lru_cache(maxsize=1)(load_run)
         for arm in arms:
             run = runs.obtain(arm.recipe, variant=arm.recipe.settings != base.settings)
             predictions = draft / f"{len(record.arms):03}.parquet"
             if arm.last_events is None:
                 shutil.copyfile(run / run_folder.HELD_OUT, predictions)
             else:
-                if model is None or restored != run:
-                    model, restored = model_class(arm.recipe.model).restore(run), run
                 samples = runs.workshop.data(arm.recipe).held_out
-                log_odds = model.log_odds(samples.shortened(arm.last_events - DEMOGRAPHICS))
-                risks = run_folder.read_record(run).calibration.probabilities(log_odds)
+                risks = load(run).risks(samples.shortened(arm.last_events - DEMOGRAPHICS))
                 run_folder.write_predictions(predictions, samples, risks)
             record.arms.append(_Result(arm.series, arm.level, arm.recipe.seed, predictions.name))
-        run_folder.write_json(draft / run_folder.RECORD, record)
+        write_json(draft / RECORD, record)
 
 
 def _extends(record: AblationRecord, seeds: int, out: Path) -> bool:
     try:
-        earlier = run_folder.read_json(out / run_folder.RECORD, AblationRecord)
+        earlier = read_json(out / RECORD, AblationRecord)
     except (OSError, DataError):
         return False
     return structs.replace(earlier, arms=[]) == record and all(arm.seed < seeds for arm in earlier.arms)

@@ -8,6 +8,7 @@ from msgspec import structs
 from keras_models import run_folder
 from tfrecords_spec.errors import DataError
 from tfrecords_spec.folders import publishing
+from tfrecords_spec.run_files import RECORD, read_json, write_json
 from tfrecords_spec.timeline import SLOTS
 from tfrecords_spec.vocabulary import Category, EventType, Vocabulary
 
@@ -18,7 +19,7 @@ def export_run(folder: Path, out: Path, *, min_patients: int, overwrite: bool = 
     run_folder.verify(folder, record)
     if out.resolve() == folder.resolve():
         raise DataError(f"The copy would replace {folder} itself. Choose another --out.")
-    vocabulary = run_folder.read_json(folder / run_folder.VOCABULARY, Vocabulary)
+    vocabulary = read_json(folder / run_folder.VOCABULARY, Vocabulary)
     # Entries keep their places, which are the rows of the weights.
     types = [
         known if known.patients >= min_patients else EventType(f"withheld {n}", "", 0, [None] * SLOTS)
@@ -30,10 +31,10 @@ def export_run(folder: Path, out: Path, *, min_patients: int, overwrite: bool = 
     ]
     if not any(known.patients for known in types):
         raise DataError(f"No event type of {folder} was seen in {min_patients} patients, so none can be shared.")
-    with publishing(out, run_folder.RECORD, overwrite=overwrite) as draft:
+    with publishing(out, RECORD, overwrite=overwrite) as draft:
         for name in record.checksums:
-            (draft / name).parent.mkdir(exist_ok=True)
+            (draft / name).parent.mkdir(parents=True, exist_ok=True)
             shutil.copyfile(folder / name, draft / name)
-        run_folder.write_json(draft / run_folder.VOCABULARY, Vocabulary(vocabulary.min_count, types, categories))
-        run_folder.write_json(draft / run_folder.RECORD, structs.replace(record, checksums=run_folder.checksums(draft)))
+        write_json(draft / run_folder.VOCABULARY, structs.replace(vocabulary, types=types, categories=categories))
+        write_json(draft / RECORD, structs.replace(record, checksums=run_folder.checksums(draft)))
     return sum(not known.patients for known in types) + sum(not category.patients for category in categories)

@@ -9,10 +9,10 @@ from msgspec import Struct
 from numpy.typing import NDArray
 
 from keras_models.models import Job
-from keras_models.run_folder import read_json, write_json
 from keras_models.table import Columns
 from reporting.metrics import cross_entropy
 from tfrecords_spec.encoding import Sample
+from tfrecords_spec.run_files import read_json, write_json
 
 COEFFICIENTS = "coefficients.json"
 _INVERSE_PENALTIES = (0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1.0)
@@ -37,7 +37,8 @@ class Logistic(Struct):
         regression, candidates = LogisticRegression(max_iter=500, warm_start=True), []
         penalties = _INVERSE_PENALTIES if len(tuning) else [_WITHOUT_TUNING]
         for inverse_penalty in job.progress.track(penalties, description="Trying penalties"):
-            regression.set_params(C=inverse_penalty).fit(rows, train.labels)
+            # As weights, since scikit-learn 1.10 renamed the parameter for the penalty.
+            regression.fit(rows, train.labels, sample_weight=np.full(len(rows), inverse_penalty, np.float32))
             weights, intercept = regression.coef_[0], regression.intercept_[0]
             fitted = cls(columns, weights.tolist(), float(intercept - centre @ weights))
             risks = regression.predict_proba(tuning_rows - centre)[:, 1] if len(tuning) else []

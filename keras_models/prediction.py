@@ -2,7 +2,7 @@
 
 import os
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -16,7 +16,8 @@ from keras_models.dataset import in_batches, prediction_times
 from keras_models.models import model_class
 from tfrecords_spec.encoding import Encoder, Sample
 from tfrecords_spec.errors import DataError
-from tfrecords_spec.event_table import timelines_from_table
+from tfrecords_spec.event_table import check_zones, timelines_from_table, zone_kinds
+from tfrecords_spec.run_files import read_json, restoring
 from tfrecords_spec.timeline import Timeline
 from tfrecords_spec.vocabulary import Vocabulary
 
@@ -34,7 +35,9 @@ class Coverage:
 
     def __str__(self) -> str:
         events = self.known.total() + self.unknown.total()
-        return f"{self.unknown.total():,} of {events:,} events are of {len(self.unknown):,} types unknown to the run"
+        examples = ", ".join(repr(code[:60]) for code, _ in self.unknown.most_common(3))
+        unknown = f"{self.unknown.total():,} of {events:,} events are of {len(self.unknown):,} types unknown to the run"
+        return unknown + f", such as {examples}" * bool(examples)
 
 
 class TrainedRun:
@@ -42,10 +45,10 @@ class TrainedRun:
         self.folder = folder
         self.record = run_folder.read_record(folder)
         run_folder.verify(folder, self.record)
-        self.vocabulary = run_folder.read_json(folder / run_folder.VOCABULARY, Vocabulary)
-        self.encoder = Encoder(self.vocabulary)
-        self.model = model_class(self.record.model).restore(folder)
-        self._codes = {known.code for known in self.vocabulary.types}
+        self.vocabulary = read_json(folder / run_folder.VOCABULARY, Vocabulary)
+        with restoring(folder):
+            self.encoder = Encoder(self.vocabulary)
+            self.model = model_class(self.record.model).restore(folder)
 
     def predict(self, events: Any, at: Any = None) -> pa.Table:
         """Scores a table of subject_id, time, code and optional numeric_value and text_value.
@@ -53,8 +56,13 @@ class TrainedRun:
         Tables may be anything that `pyarrow.table` takes, such as a pandas or Polars frame or a dict of columns.
         `at` has subject_id and prediction_time; without it, each patient is scored at their latest event.
         """
-        timelines = timelines_from_table(pa.table(events), self.record.layout)
-        return self.score(_at_latest(timelines) if at is None else _at_times(timelines, pa.table(at)))[0]
+        timelines = timelines_from_table(events := pa.table(events), self.record.layout)
+        if at is None:
+            return self.score(_at_latest(timelines))[0]
+        if "prediction_time" in (at := pa.table(at)).column_names:
+            times = {"`events`": events["time"], "`at`": at["prediction_time"]}
+            check_zones({kind: name for name, column in times.items() for kind in zone_kinds(column.type)})
+        return self.score(_at_times(timelines, at))[0]
 
     def score(self, patients: Iterable[tuple[Timeline, pa.Table]]) -> tuple[pa.Table, Coverage]:
         """The samples' own columns with their probabilities, by patient and time. Holds few timelines at once."""
@@ -73,17 +81,19 @@ class TrainedRun:
         scored = pa.concat_tables(tables).add_column(2, PROBABILITY, pa.array(np.concatenate(risks)))
         return scored.sort_by([(name, "ascending") for name in _ASKED.names]), coverage
 
-    def risks(self, samples: list[Sample]) -> NDArray[np.float32]:
+    def risks(self, samples: Sequence[Sample]) -> NDArray[np.float32]:
         return self.record.calibration.probabilities(self.model.log_odds(samples))
 
     def count(self, timeline: Timeline, coverage: Coverage) -> None:
         for code, events in zip(timeline.strings, np.bincount(timeline.code).tolist(), strict=False):
             if events:
-                (coverage.known if code in self._codes else coverage.unknown)[code] += events
+                (coverage.known if self.encoder.knows(code) else coverage.unknown)[code] += events
 
     def require_shared_vocabulary(self, coverage: Coverage) -> None:
         """A source may hold much besides, so long as it has a fair part of what the run learned from."""
-        if coverage.unknown.total() > 9 * coverage.known.total() and 2 * len(coverage.known) < len(self._codes):
+        if coverage.unknown.total() > 9 * coverage.known.total() and 2 * len(coverage.known) < len(
+            self.vocabulary.types
+        ):
             examples = ", ".join(known.code for known in self.vocabulary.types[:3])
             raise DataError(
                 f"The records share almost no vocabulary with {self.folder}: {coverage}. The run learned from"

@@ -1,10 +1,9 @@
 """The files of an event model's run folder, apart from the model's own."""
 
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import google_crc32c
-import msgspec
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -15,14 +14,14 @@ from keras_models.calibration import Calibration
 from keras_models.dataset import StoredSamples
 from keras_models.models import MODELS
 from keras_models.settings import Settings
+from tfrecords_spec import run_files
 from tfrecords_spec.encoding import SEXES
 from tfrecords_spec.errors import DataError
 from tfrecords_spec.manifest import TaskSummary
+from tfrecords_spec.run_files import FORMAT_VERSION, RECORD
 
-FORMAT_VERSION = 1
-RECORD, VOCABULARY, INSIGHTS = "run.json", "vocabulary.json", "insights.json"
+VOCABULARY, INSIGHTS = "vocabulary.json", "insights.json"
 HELD_OUT, TUNING = "held_out.parquet", "tuning.parquet"
-T = TypeVar("T")
 
 
 class Epoch(Struct):
@@ -64,20 +63,8 @@ class RunRecord(Recipe):
     kind: str = "events"
 
 
-class _Header(Struct):
-    format_version: int
-    kind: str
-
-
 def read_record(folder: Path) -> RunRecord:
-    if not (folder / RECORD).is_file():
-        raise DataError(f"{folder} is not a run folder: it has no {RECORD}. Make one with `hetev train helstm`.")
-    header = read_json(folder / RECORD, _Header)
-    if header.format_version != FORMAT_VERSION:
-        raise DataError(f"{folder} has format version {header.format_version}. Upgrade hetev to read it.")
-    if header.kind != "events":
-        raise DataError(f"{folder} holds no event model: its kind is {header.kind!r}.")
-    record = read_json(folder / RECORD, RunRecord)
+    record = run_files.read_record(folder, "events", RunRecord, "event model")
     if record.model not in MODELS:
         raise DataError(f"{folder} holds a model that this version of hetev lacks: {record.model!r}.")
     return record
@@ -85,28 +72,12 @@ def read_record(folder: Path) -> RunRecord:
 
 def checksums(folder: Path) -> dict[str, int]:
     """Of the vocabulary and the model's own files."""
-    files = {path.relative_to(folder).as_posix(): path for path in sorted(folder.rglob("*")) if path.is_file()}
-    others = (RECORD, INSIGHTS, HELD_OUT, TUNING, ".gitignore")
-    return {name: google_crc32c.value(path.read_bytes()) for name, path in files.items() if name not in others}
+    found = run_files.checksums(folder, google_crc32c.value)
+    return {name: checksum for name, checksum in found.items() if name not in (RECORD, INSIGHTS, HELD_OUT, TUNING)}
 
 
 def verify(folder: Path, record: RunRecord) -> None:
-    found = checksums(folder)
-    for name, checksum in record.checksums.items():
-        if found.get(name) != checksum:
-            state = "damaged" if name in found else "missing"
-            raise DataError(f"{folder / name} is {state}. Restore it from a copy, or train again.")
-
-
-def read_json(path: Path, shape: type[T]) -> T:
-    try:
-        return msgspec.json.decode(path.read_bytes(), type=shape)
-    except msgspec.DecodeError as error:
-        raise DataError(f"{path} is damaged ({error}). Restore it from a copy, or train again.") from None
-
-
-def write_json(path: Path, content: Any) -> None:
-    path.write_bytes(msgspec.json.format(msgspec.json.encode(content), indent=1) + b"\n")
+    run_files.verify(folder, record.checksums, google_crc32c.value)
 
 
 def write_predictions(path: Path, samples: StoredSamples, probabilities: NDArray[np.float32]) -> None:
@@ -119,4 +90,4 @@ def write_predictions(path: Path, samples: StoredSamples, probabilities: NDArray
         "age": pa.array(rows["age"], mask=np.isnan(rows["age"])),
         "sex": pa.array(SEXES).take(rows["sex"]),
     }
-    pq.write_table(pa.table(columns), path)
+    pq.write_table(pa.table(columns), path, write_page_checksum=True)

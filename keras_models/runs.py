@@ -13,10 +13,9 @@ from keras_models.insights import find_insights
 from keras_models.models import Job, model_class
 from keras_models.run_folder import Recipe, RunRecord
 from tfrecords_spec.errors import DataError
-from tfrecords_spec.folders import publishing
+from tfrecords_spec.folders import continue_or_restart, publishing, was_interrupted
 from tfrecords_spec.lake import Lake
-
-_RECIPE = "recipe.json"
+from tfrecords_spec.run_files import RECORD, read_json, write_json
 
 
 class Workshop:
@@ -33,14 +32,22 @@ class Workshop:
     def train(
         self, recipe: Recipe, out: Path, *, overwrite: bool = False, resume: bool = False, insights: bool = True
     ) -> RunRecord:
-        with publishing(out, run_folder.RECORD, overwrite=overwrite, resume=resume) as draft:
-            if (draft / _RECIPE).exists() and run_folder.read_json(draft / _RECIPE, Recipe) != recipe:
+        """Goes on from an interrupted run of the same recipe. With `resume`, one of another recipe is an error."""
+        if not (overwrite or was_interrupted(out)) and (finished := _finished(out)):
+            if resume and read_json(out / RECORD, Recipe) == recipe:
+                return finished
+            if finished.lake_fingerprint != recipe.lake_fingerprint:
                 raise DataError(
-                    f"The interrupted run of {out} had other settings or another lake."
-                    " Repeat its command, or leave out --resume to start again."
+                    f"{out} holds a run on another lake ({finished.layout}, fingerprint {finished.lake_fingerprint}). "
+                    "Choose another --out to keep both, or pass --overwrite to replace it."
                 )
-            run_folder.write_json(draft / _RECIPE, recipe)
-            return self._fill(draft, recipe, insights)
+        overwrite = overwrite or (resume and was_interrupted(out))  # that draft was begun with leave to overwrite
+        with publishing(out, RECORD, overwrite=overwrite, resumable=True) as draft:
+            continue_or_restart(draft, recipe, must_continue=resume)
+            bar = self.progress.add_task(f"Training {recipe.name}", total=None)
+            record = self._fill(draft, recipe, insights)
+        self.progress.remove_task(bar)
+        return record
 
     def _fill(self, folder: Path, recipe: Recipe, insights: bool) -> RunRecord:
         data = self.data(recipe)
@@ -52,12 +59,10 @@ class Workshop:
         run_folder.write_predictions(folder / run_folder.TUNING, data.tuning, calibration.probabilities(tuning))
         held_out = calibration.probabilities(model.log_odds(data.held_out))
         run_folder.write_predictions(folder / run_folder.HELD_OUT, data.held_out, held_out)
-        run_folder.write_json(folder / run_folder.VOCABULARY, data.vocabulary)
+        write_json(folder / run_folder.VOCABULARY, data.vocabulary)
         if insights:
             found = find_insights(model, calibration, data, self.progress)
-            run_folder.write_json(folder / run_folder.INSIGHTS, found)
-        for working in [*folder.rglob("checkpoint*"), folder / _RECIPE]:
-            working.unlink()
+            write_json(folder / run_folder.INSIGHTS, found)
 
         remarks = []
         if not len(labels):
@@ -76,5 +81,12 @@ class Workshop:
             remarks=remarks,
             checksums=run_folder.checksums(folder),
         )
-        run_folder.write_json(folder / run_folder.RECORD, record)
+        write_json(folder / RECORD, record)
         return record
+
+
+def _finished(folder: Path) -> RunRecord | None:
+    try:
+        return run_folder.read_record(folder)
+    except DataError:
+        return None

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
+from zipfile import BadZipFile
 
 import msgspec
 import numpy as np
@@ -16,6 +17,7 @@ from keras_models.optimizers import optimizers_for
 from keras_models.run_folder import Epoch
 from reporting.metrics import cross_entropy
 from tfrecords_spec.errors import DataError
+from tfrecords_spec.folders import replacing
 
 if TYPE_CHECKING:
     from keras_models.networks.base import Network
@@ -38,7 +40,7 @@ class Trainer:
         rng = np.random.default_rng(0)
         self.optimizers = optimizers_for(recurrent, summary, self.settings, len(self._batches(rng)))
         self.best_weights = network.get_weights()
-        self.checkpoint = job.folder / "checkpoint.npz"
+        self.checkpoint = job.folder / ".checkpoint.npz"
         self.signature = signature_of(network.training_batch([job.data.train[0]], [0], rng))
         self.step = tf.function(self._step, autograph=False).get_concrete_function(self.signature)
 
@@ -75,7 +77,8 @@ class Trainer:
                 yield self.network.training_batch([train[n] for n in positions], train.labels[positions], rng)
 
         latest = job.history[-1].tuning_loss if job.history else None
-        description = f"Epoch {number}" + (f" (tuning loss {latest:.4f})" if latest is not None else "")
+        so_far = "" if latest is None else f" (tuning loss {latest:.4f})"
+        description = f"Epoch {number} of up to {self.settings.epochs}{so_far}"
         bar, total, events = job.progress.add_task(description, total=len(batches)), 0.0, 0
         dataset = tf.data.Dataset.from_generator(examples, output_signature=self.signature).prefetch(2)
         options = tf.data.Options()
@@ -117,13 +120,15 @@ class Trainer:
 
     def _save(self) -> None:
         history = np.frombuffer(msgspec.json.encode(self.job.history), np.uint8)
-        draft = self.checkpoint.with_suffix(".draft.npz")
-        np.savez(draft, history, *(variable.numpy() for variable in self._variables()), *self.best_weights)
-        draft.replace(self.checkpoint)
+        with replacing(self.checkpoint) as draft, draft.open("wb") as file:
+            np.savez(file, history, *(variable.numpy() for variable in self._variables()), *self.best_weights)
 
     def _restore(self) -> None:
-        with np.load(self.checkpoint) as stored:
-            history, *arrays = stored.values()
+        try:
+            with np.load(self.checkpoint) as stored:
+                history, *arrays = stored.values()
+        except (BadZipFile, EOFError, ValueError):
+            raise DataError(f"{self.checkpoint} is damaged. Delete it to train from the start.") from None
         self.job.history[:] = msgspec.json.decode(history.tobytes(), type=list[Epoch])
         for variable in self._variables():
             variable.assign(arrays.pop(0))

@@ -10,9 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from keras_models.models import Job
-from keras_models.run_folder import read_json, write_json
 from keras_models.table import COLUMNS, Columns
 from tfrecords_spec.encoding import Sample
+from tfrecords_spec.run_files import read_json, write_json
 
 TREES = "trees.txt"
 _MOST_TREES, _PATIENCE, _WITHOUT_TUNING = 2000, 150, 400

@@ -28,7 +28,6 @@ class Explanation:
 
 
 def render_explanation(explanation: Explanation) -> str:
-    """The page's HTML, for `pages.write_page`."""
     times, risks = zip(*sorted(explanation.risks), strict=True)
 
     def hours_before(time: datetime) -> float:

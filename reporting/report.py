@@ -8,7 +8,7 @@ from pathlib import Path
 from reporting.errors import ReportError
 from reporting.events.ablations import ablation_sections
 from reporting.events.models import model_sections
-from reporting.pages import render, write_private
+from reporting.pages import render
 from reporting.runs import Run, find_runs
 from reporting.sections import Section
 from reporting.text.ablations import text_ablation_sections
@@ -33,14 +33,8 @@ class Report:
     def html(self) -> str:
         return render("report.html", sections=self.sections, left_out=self.left_out)
 
-    def export(self, folder: Path) -> int:
-        """Writes each table as CSV and LaTeX and each chart as SVG, and counts the files."""
-        files = dict(self._files())
-        for name, text in files.items():
-            write_private(folder / name, text)
-        return len(files)
-
-    def _files(self) -> Iterator[tuple[str, str]]:
+    def files(self) -> Iterator[tuple[str, str]]:
+        """Each table as CSV and LaTeX and each chart as SVG, by file name."""
         taken: set[str] = set()
         for prefix, section in self.sections.items():
             for part in section.parts:

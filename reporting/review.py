@@ -13,6 +13,7 @@ import msgspec
 from markupsafe import Markup
 
 from clinical_text.ami.cases import Citation
+from clinical_text.ami.lexicon import TYPES
 from reporting.generated import GENERATED_SUBJECTS
 from reporting.pages import render
 
@@ -23,6 +24,7 @@ COLUMNS = (
 EMBEDDED_BYTES = 64 << 20
 """Of notes. Any more go in files beside the page, which it loads when they are needed."""
 
+_SCRIPTS = ("review.js", "review_spans.js", "review_controls.js")
 _DATA_GOES_HERE = "<!-- data -->"
 
 
@@ -60,10 +62,11 @@ class ReviewPage:
         self._embed('class="case"', msgspec.json.encode((case.key, cells, case.citations, case.notes)))
 
     def write(self, model: str | None, skipped: int) -> None:
-        script = files("reporting").joinpath("templates", "review.js").read_text("utf-8")
+        script = "".join(files("reporting").joinpath("templates", name).read_text("utf-8") for name in _SCRIPTS)
         html = render(
             "review.html",
             columns=COLUMNS,
+            types=TYPES,
             model=model,
             skipped=skipped,
             generated=self.generated,

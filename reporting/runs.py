@@ -7,7 +7,7 @@ from typing import TypeVar
 
 import msgspec
 
-from reporting.errors import ReportError
+from reporting.errors import REMEDY, ReportError
 
 FORMAT_VERSION = 1
 RECORD = "run.json"
@@ -47,7 +47,7 @@ def find_runs(paths: Sequence[Path]) -> list[Run]:
     for folder in folders.values():
         header = _read_json(folder / RECORD, _Header)
         if header.format_version != FORMAT_VERSION:
-            raise ReportError(f"{folder / RECORD} has format {header.format_version}; hetev reads {FORMAT_VERSION}.")
+            raise ReportError(f"{folder / RECORD} has format {header.format_version}. Upgrade hetev to read it.")
         runs.append(Run(folder, header.kind))
     return runs
 
@@ -55,5 +55,5 @@ def find_runs(paths: Sequence[Path]) -> list[Run]:
 def _read_json(path: Path, shape: type[T]) -> T:
     try:
         return msgspec.json.decode(path.read_bytes(), type=shape)
-    except (msgspec.DecodeError, UnicodeDecodeError) as error:
-        raise ReportError(f"{path} is damaged: {error}.") from None
+    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
+        raise ReportError(f"{path} is damaged ({error}). {REMEDY}") from None

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tfrecords_spec.timeline import SLOTS, YEAR, Timeline
-from tfrecords_spec.vocabulary import Vocabulary
+from tfrecords_spec.vocabulary import Vocabulary, fold
 from tfrecords_spec.windows import window_bounds
 
 # Type 0 is padding and category 0 is none. The vocabulary's own entries follow these.
@@ -35,9 +35,10 @@ def select(events: Events, kept: NDArray[np.bool_]) -> Events:
 
 class Encoder:
     def __init__(self, vocabulary: Vocabulary) -> None:
-        self._types = {known.code: n for n, known in enumerate(vocabulary.types, FIRST_TYPE)}
-        self._texts = {text: n for n, text in enumerate(sorted({c.text for c in vocabulary.categories}), 1)}
-        keys = [_column(c.type + FIRST_TYPE, c.slot) << 32 | self._texts[c.text] for c in vocabulary.categories]
+        key = self._key = fold if vocabulary.folded else str
+        self._types = {key(known.code): n for n, known in enumerate(vocabulary.types, FIRST_TYPE)}
+        self._texts = {text: n for n, text in enumerate(sorted({key(c.text) for c in vocabulary.categories}), 1)}
+        keys = [_column(c.type + FIRST_TYPE, c.slot) << 32 | self._texts[key(c.text)] for c in vocabulary.categories]
         self._category_keys = np.array([*sorted(keys), np.iinfo(np.int64).max])
         self._categories = np.append(np.argsort(keys) + FIRST_CATEGORY, 0)
         # All scales lie end to end on one axis, so that a single interpolation serves every type.
@@ -48,9 +49,12 @@ class Encoder:
                 scores += [scale.scores[0], *scale.scores, scale.scores[-1]] if scale else [np.nan, np.nan]
         self._axis, self._scores = np.concatenate(axis), np.array(scores)
 
+    def knows(self, code: str) -> bool:
+        return self._key(code) in self._types
+
     def types_of(self, timeline: Timeline) -> NDArray[np.int32]:
         """Each event's type, and 0 for those that the vocabulary lacks."""
-        return np.array([self._types.get(string, 0) for string in timeline.strings], np.int32)[timeline.code]
+        return np.array([self._types.get(key, 0) for key in map(self._key, timeline.strings)], np.int32)[timeline.code]
 
     def histories(
         self, timeline: Timeline, prediction_time: NDArray[np.int64], max_events: int
@@ -63,7 +67,7 @@ class Encoder:
         events = np.empty(len(positions), EVENT)
         events["time"], events["type"] = timeline.time[positions], self.types_of(timeline)[positions]
         column = _column(events["type"].astype(np.int64)[:, None], np.arange(SLOTS))
-        texts = np.array([*(self._texts.get(string, 0) for string in timeline.strings), 0])  # -1 is no category
+        texts = np.array([*(self._texts.get(key, 0) for key in map(self._key, timeline.strings)), 0])  # -1 is none
         keys = column << 32 | texts[timeline.category[:, positions].T]
         found = self._category_keys.searchsorted(keys)
         events["category"] = np.where(self._category_keys[found] == keys, self._categories[found], 0)

@@ -1,3 +1,8 @@
+import errno
+
+NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+
+
 class DataError(Exception):
     """Something in the user's tables, lake, run folder or options that they can put right.
 

@@ -1,6 +1,6 @@
 """A table with the columns of MEDS as events, alike for a file and for a table in memory."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 import numpy as np
 import pyarrow as pa
@@ -14,6 +14,21 @@ from tfrecords_spec.timeline import Timeline
 
 MEDS_LAYOUT = "MEDS"
 NO_TIME = "no time"
+SHIFTED, UNZONED = "shifted", "unzoned"
+"""Times that were moved to UTC from another zone, and times that name no zone."""
+
+
+def zone_kinds(kind: pa.DataType) -> set[str]:
+    zone = getattr(kind, "tz", None)
+    return {UNZONED} if zone is None else set() if zone.upper() in ("UTC", "ETC/UTC", "+00:00") else {SHIFTED}
+
+
+def check_zones(found_in: Mapping[str, str]) -> None:
+    if SHIFTED in found_in and UNZONED in found_in:
+        raise DataError(
+            f"{found_in[SHIFTED]} has times with a zone, and {found_in[UNZONED]} has times without one. They may be "
+            "hours apart, which would let later events into a prediction. Give every time its zone, or none."
+        )
 
 
 def timelines_from_table(table: pa.Table, layout: str = "") -> Iterator[Timeline]:
@@ -60,7 +75,7 @@ def table_events(batch: pa.RecordBatch, *, meds: bool) -> tuple[CodedRows, dict[
         rules[leaks.CODE_STATUS] |= text.matches(leaks.END_OF_LIFE_TEXT)
     else:
         # MEDS defines a row without a time as static. Elsewhere it may be a late result whose time was lost.
-        rules = {leaks.DISCHARGE: code.among([leaks.DEATH]), NO_TIME: (time == MISSING) & ~code.matches(SEX)}
+        rules = {leaks.DISCHARGE: code.matches(f"^{leaks.DEATH}$"), NO_TIME: (time == MISSING) & ~code.matches(SEX)}
     keep, dropped = np.ones(len(time), bool), {}
     for rule, mask in rules.items():
         dropped[rule] = int(np.count_nonzero(keep & mask))

@@ -31,7 +31,7 @@ _AGE_MASK = int((300 - 91.4) * YEAR)  # MIMIC-III writes ages over 89 as 300. Th
 def timelines(events: CodedRows) -> Iterator[Timeline]:
     """Each subject's timeline, by ascending subject_id. `events` comes from CodedRows.concat."""
     strings = np.array(events.strings.to_pylist(), object)
-    demographic = pc.match_substring_regex(events.strings, f"(?i:{SEX})|^{BIRTH}$").to_numpy(zero_copy_only=False)
+    demographic = pc.match_substring_regex(events.strings, f"(?i){SEX}|^{BIRTH}$").to_numpy(zero_copy_only=False)
     renumbered = np.full(len(strings) + 1, NO_CATEGORY, np.int32)
     order = np.argsort(events.rows["subject_id"], kind="stable")
     subjects = events.rows["subject_id"][order]
@@ -78,7 +78,7 @@ def _demographics(
     for row in np.flatnonzero(demographic.take(rows["code"])):
         _, time, code, category, *_ = rows[row].item()
         spelled = re.sub(SEX, "", strings[code], flags=re.I) or (strings[category] if category != NO_CATEGORY else "")
-        if strings[code] == BIRTH:
+        if strings[code].upper() == BIRTH:
             births += [time] if time != MISSING else []
         elif spelled.upper() in _SEXES:
             sexes.append((time, _SEXES[spelled.upper()]))

@@ -1,25 +1,61 @@
-"""Folders that hold patient data: private to their owner, ignored by git, and published whole or not at all."""
+"""Files and folders that hold patient data: private to their owner, and published whole or not at all."""
 
+import hashlib
+import os
 import shutil
+import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
+from importlib.metadata import version
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from tfrecords_spec.errors import DataError
+from tfrecords_spec.errors import NO_ROOM, DataError
+
+_GITIGNORE, _RECIPE = ".gitignore", ".recipe"
 
 
 def make_private(folder: Path) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     folder.chmod(0o700)
-    (folder / ".gitignore").write_text("*\n")
+    (ignore := folder / _GITIGNORE).touch()
+    if not ignore.stat().st_size:  # writing it again on a full disk would empty it
+        with naming(folder):
+            ignore.write_text("*\n")
+
+
+@contextmanager
+def naming(place: Path | str) -> Iterator[None]:
+    """A failed write does not say where it was, or else names a draft that means nothing to the user."""
+    try:
+        yield
+    except OSError as error:
+        if error.errno in NO_ROOM:
+            raise OSError(error.errno, error.strerror, str(place)) from None
+        raise
+
+
+@contextmanager
+def replacing(file: Path, *, durable: bool = True) -> Iterator[Path]:
+    """Yields a draft that takes the place of `file` once the block has succeeded, even if two write it at once."""
+    draft = file.with_name(f".{file.name}.{uuid.uuid4().hex}.tmp")
+    file.parent.mkdir(0o700, parents=True, exist_ok=True)
+    try:
+        with naming(file):
+            draft.touch(0o600)
+            yield draft
+            if durable:
+                _flush(draft)
+            draft.replace(file)
+    finally:
+        draft.unlink(missing_ok=True)
 
 
 @contextmanager
 def only_writer(folder: Path) -> Iterator[None]:
     """Refuses a second process that would write `folder`. The lock dies with its process."""
-    lock = FileLock(_beside(folder, "lock"), blocking=False)
+    lock = FileLock(file := _beside(folder, "lock"), blocking=False)
     try:
         lock.acquire()
     except Timeout:
@@ -27,36 +63,91 @@ def only_writer(folder: Path) -> Iterator[None]:
     try:
         yield
     finally:
+        file.unlink(missing_ok=True)  # while it is held: filelock never settles for a file that has lost its name
         lock.release()
 
 
 @contextmanager
-def publishing(folder: Path, marker: str, *, overwrite: bool, resume: bool = False) -> Iterator[Path]:
+def publishing(folder: Path, marker: str, *, overwrite: bool, resumable: bool = False) -> Iterator[Path]:
     """Yields a draft folder that takes the place of `folder` once the block has succeeded.
 
-    Only an empty folder, or one that holds the file `marker`, is ever replaced. A draft outlives a failure, and
-    `resume` continues in it.
+    Only an empty folder, or one that holds the file `marker`, is ever replaced. A `resumable` draft outlives a failure
+    and is handed to the next attempt. Its hidden files are working matter, and are not published.
     """
-    draft, replaced = _beside(folder, "incomplete"), _beside(folder, "replaced")
+    target, draft, replaced = folder.resolve(), _beside(folder, "incomplete"), _beside(folder, "replaced")
     with only_writer(folder):
-        if replaced.exists() and not folder.exists():  # a process died between the two renames below
-            replaced.rename(folder)
-        if folder.exists() and (folder.is_file() or any(folder.iterdir())):
-            if not (folder / marker).exists():
-                raise DataError(f"{folder} exists and holds no {marker}, so it is left alone. Choose another --out.")
-            if not (overwrite or (resume and draft.exists())):  # that draft was begun with leave to overwrite
-                raise DataError(f"{folder} exists. Pass --overwrite to replace it, or choose another --out.")
-        shutil.rmtree(replaced, ignore_errors=True)
-        if not resume:
-            shutil.rmtree(draft, ignore_errors=True)
-        make_private(draft)
-        yield draft
-        if folder.exists():
-            folder.rename(replaced)
-        draft.rename(folder)
-        shutil.rmtree(replaced, ignore_errors=True)
+        if replaced.exists() and not target.exists():  # a process died between the two renames below
+            replaced.rename(target)
+        _check_replaceable(folder, marker, overwrite)
+        _remove(replaced)
+        if not resumable:
+            _remove(draft)
+        try:
+            with naming(folder):
+                make_private(draft)
+                yield draft
+        except BaseException:
+            if not (resumable and any(p.is_file() and p.name not in (_GITIGNORE, _RECIPE) for p in draft.rglob("*"))):
+                _remove(draft)
+            raise
+        _check_replaceable(folder, marker, overwrite)  # again: training takes long enough for that to change
+        for hidden in list(draft.rglob(".*")) if resumable else ():
+            if hidden.name != _GITIGNORE:
+                _remove(hidden)
+        for file in draft.iterdir():
+            _flush(file)
+        if target.exists():
+            target.rename(replaced)
+        draft.rename(target)
+        _remove(replaced)
+
+
+def was_interrupted(folder: Path) -> bool:
+    return _beside(folder, "incomplete").exists()
+
+
+def continue_or_restart(draft: Path, recipe: object, *, must_continue: bool, spared: Path | None = None) -> None:
+    """Empties a resumable draft, unless this version of hetev began it with the same `recipe`."""
+    digest, kept = hashlib.sha256(repr((version("hetev"), recipe)).encode()).digest(), draft / _RECIPE
+    if kept.exists():
+        if kept.read_bytes() == digest:
+            return
+        if must_continue:
+            raise DataError(
+                f"The interrupted run in {draft} had other settings or other data. "
+                "Repeat its command, or leave out --resume to start again."
+            )
+    for entry in draft.iterdir():
+        if entry not in (draft / _GITIGNORE, spared):
+            _remove(entry)
+    with replacing(kept) as file:
+        file.write_bytes(digest)
+
+
+def _check_replaceable(folder: Path, marker: str, overwrite: bool) -> None:
+    if folder.exists() and (folder.is_file() or any(folder.iterdir())):
+        if not (folder / marker).exists():
+            raise DataError(f"{folder} exists and holds no {marker}, so it is left alone. Choose another --out.")
+        if not overwrite:
+            raise DataError(f"{folder} exists. Pass --overwrite to replace it, or choose another --out.")
 
 
 def _beside(folder: Path, role: str) -> Path:
     folder = folder.resolve()
-    return folder.with_name(f".{folder.name}.{role}")
+    return folder.parent / f".{folder.name}.{role}"
+
+
+def _remove(path: Path) -> None:
+    if path.is_dir():
+        shutil.rmtree(path, ignore_errors=True)
+    else:
+        path.unlink(missing_ok=True)
+
+
+def _flush(path: Path) -> None:
+    """Or a power cut could leave the new name with none of the content."""
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)

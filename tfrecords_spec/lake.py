@@ -27,6 +27,10 @@ def open_local(path: str) -> BinaryIO:
     return io.BufferedReader(io.FileIO(path))
 
 
+class _Version(msgspec.Struct):
+    format_version: int
+
+
 @dataclass(frozen=True)
 class Lake:
     path: str
@@ -38,14 +42,14 @@ class Lake:
         path = path.rstrip("/")
         try:
             with opener(f"{path}/{MANIFEST}") as file:
-                manifest = msgspec.json.decode(file.read(), type=Manifest)
+                content = file.read()
+            if (version := msgspec.json.decode(content, type=_Version).format_version) != FORMAT_VERSION:
+                raise DataError(f"{path} has format version {version}. Upgrade hetev to read it.")
+            return cls(path, msgspec.json.decode(content, type=Manifest), opener)
         except (FileNotFoundError, NotADirectoryError):
             raise DataError(f"There is no lake at {path}. Build one with `hetev preprocess SOURCE`.") from None
-        except msgspec.DecodeError as error:
+        except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
             raise DataError(f"{path}/{MANIFEST} is damaged ({error}). {_REBUILD}") from None
-        if manifest.format_version != FORMAT_VERSION:
-            raise DataError(f"{path} has format version {manifest.format_version}. Upgrade hetev to read it.")
-        return cls(path, manifest, opener)
 
     @property
     def events(self) -> Events:
@@ -78,6 +82,13 @@ class Lake:
                 if end > first:
                     yield timeline, samples.slice(first, end - first)
 
+    def check_sizes(self) -> None:
+        """Finds a file that is missing or cut short, without reading any."""
+        for stored in _stored_files(self.manifest):
+            with self._open(stored) as file:
+                if file.seek(0, io.SEEK_END) != stored.size:
+                    raise self._damaged(stored)
+
     def verify(self) -> None:
         """Reads every file that the manifest names, in any section."""
         for stored in _stored_files(self.manifest):
@@ -92,6 +103,8 @@ class Lake:
         try:
             return self.opener(f"{self.path}/{stored.path}")
         except FileNotFoundError:
+            if stored not in _stored_files(Lake.open(self.path, self.opener).manifest):
+                raise DataError(f"{self.path} was built anew while it was being read. Repeat the command.") from None
             raise DataError(f"{self.path}/{stored.path} is missing. {_REBUILD}") from None
 
     def _damaged(self, stored: StoredFile) -> DataError:

@@ -1,7 +1,9 @@
 """Which event types and categories a model knows, and how it scales numbers. Fitted on the training split alone."""
 
+import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterable
+from functools import lru_cache
 from statistics import NormalDist
 
 import numpy as np
@@ -44,6 +46,13 @@ class Vocabulary(Struct):
     min_count: int
     types: list[EventType]
     categories: list[Category]
+    folded: bool = False  # whether strings are matched through `fold`
+
+
+@lru_cache(maxsize=1 << 16)
+def fold(string: str) -> str:
+    """Equal for spellings that differ only in letter case, spacing, the width of letters or a final full stop."""
+    return " ".join(unicodedata.normalize("NFKC", string).casefold().split()).removesuffix(".")
 
 
 def default_min_count(events: int) -> int:
@@ -60,9 +69,11 @@ def fit_vocabulary(
     """From the events in the windows of these timelines at these prediction times, in any order of patients."""
     ids: defaultdict[str, int] = defaultdict(lambda: len(ids))
     codes, categories, values = _Tally(), _Tally(), _ValueSample()
+    spellings = Counter[str]()
     for timeline, prediction_time in patients:
         seen = covered(*window_bounds(timeline.time, prediction_time, max_events), len(timeline.time))
-        string_id = np.array([ids[string] for string in timeline.strings], np.int64)
+        string_id = np.array([ids[fold(string)] for string in timeline.strings], np.int64)
+        spellings.update(timeline.strings)
         code, category, value = string_id[timeline.code[seen]], timeline.category[:, seen], timeline.value[:, seen]
         column = code * SLOTS + np.arange(SLOTS)[:, None]
         has_category, has_value = category != NO_CATEGORY, np.isfinite(value)
@@ -70,7 +81,8 @@ def fit_vocabulary(
         categories.add(column[has_category] << 32 | string_id[category[has_category]])
         values.add(column[has_value], value[has_value], timeline.subject_id)
 
-    strings, samples = list(ids), values.by_column()
+    commonest = {fold(string): string for string in sorted(spellings, key=lambda string: (spellings[string], string))}
+    strings, samples = [commonest[folded] for folded in ids], values.by_column()
     threshold = min_count or default_min_count(codes.events.total())
     kept = sorted(codes.frequent(threshold), key=lambda code: (-codes.patients[code], strings[code]))
     types = [
@@ -88,7 +100,7 @@ def fit_vocabulary(
         for key in categories.frequent(threshold)
         for code, slot in [divmod(key >> 32, SLOTS)]
     ]
-    return Vocabulary(threshold, types, sorted(found, key=lambda c: (-c.patients, c.type, c.slot, c.text)))
+    return Vocabulary(threshold, types, sorted(found, key=lambda c: (-c.patients, c.type, c.slot, c.text)), folded=True)
 
 
 def _fit_scale(sample: NDArray[np.float32] | None) -> Scale | None:

@@ -3,18 +3,20 @@
 import re
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
-from datetime import datetime
+from functools import partial
 from pathlib import PurePath
 from typing import Any, BinaryIO, NamedTuple
 
 import msgspec
+import pyarrow as pa
 import pyarrow.parquet as pq
 from isal import igzip
 
 from beam_jobs.files import open_file
-from beam_jobs.tables import VERBATIM, TableReader, delimited
+from beam_jobs.tables import TIME, VERBATIM, TableReader, delimited
 from beam_jobs.tables.columns import locate, plain_name
 from beam_jobs.tables.reader import reading
+from beam_jobs.tables.spellings import Spellings
 from clinical_text.documents import Note
 from tfrecords_spec.errors import DataError
 
@@ -22,6 +24,7 @@ TEXT_FILE = re.compile(r"\.txt$", re.I)
 TABLE = re.compile(r"\.((csv|tsv)(\.gz)?|parquet)$", re.I)
 JSON_LINES = re.compile(r"\.(jsonl|ndjson)(\.gz)?$", re.I)
 MAX_NOTE_BYTES = delimited.MAX_ROW_BYTES
+_BLOCK_CHARACTERS = 2 << 20
 
 # A field's names, by preference.
 _TEXT = ("text", "note_text", "transcription", "note", "report")
@@ -38,6 +41,10 @@ class Skipped(NamedTuple):
     doc_id: str
     cause: str
     fault: bool = True  # False where a rule left it out: an error note, another category, another diagnosis
+
+
+Undated = tuple[Note | Skipped, str | None]
+"""With its time as the file spells it."""
 
 
 def text_file(path: str, doc_id: str) -> Note | Skipped:
@@ -73,7 +80,7 @@ def may_hold_notes(path: str) -> bool:
     return False
 
 
-def table_notes(path: str, all_categories: bool, on_bytes: Callable[[int], None]) -> Iterator[Note | Skipped]:
+def table_notes(path: str, all_categories: bool, on_bytes: Callable[[int], None]) -> Iterator[Undated]:
     fields = table_fields(path)
     if not has_text(fields):
         raise DataError(f"{path} has no column of notes. {_NO_TEXT}")
@@ -83,21 +90,23 @@ def table_notes(path: str, all_categories: bool, on_bytes: Callable[[int], None]
     for number, row in enumerate(rows, 1):
         note = _from_fields(row, f"{_stem(path)}-{number}")
         if summaries_only and (row["category"] or "").strip().lower() != "discharge summary":
-            yield Skipped(note.doc_id, "not a discharge summary", fault=False)
+            yield Skipped(note.doc_id, "not a discharge summary", fault=False), None
         elif _identifier(row, ("iserror",)) == "1":
-            yield Skipped(note.doc_id, "marked as an error", fault=False)
+            yield Skipped(note.doc_id, "marked as an error", fault=False), None
         else:
-            yield _checked(note)
+            yield _checked(note), _time(row)
     for fault in reader.unreadable:
-        yield Skipped(f"{PurePath(path).name}, row {fault.row}", fault.cause)
+        yield Skipped(f"{PurePath(path).name}, row {fault.row}", fault.cause), None
     for _ in range(reader.rows_unreadable - len(reader.unreadable)):
-        yield Skipped(f"{PurePath(path).name}, a later row", "cannot be read")
+        yield Skipped(f"{PurePath(path).name}, a later row", "cannot be read"), None
 
 
-def json_notes(path: str, on_bytes: Callable[[int], None]) -> Iterator[Note | Skipped]:
+def json_notes(path: str, on_bytes: Callable[[int], None]) -> Iterator[Undated]:
     with reading(path), open_file(path) as stored:
-        position = 0
-        for number, line in enumerate(_unzipped(path, stored), 1):
+        position, lines = 0, iter(partial(_unzipped(path, stored).readline, MAX_NOTE_BYTES + 1), b"")
+        for number, line in enumerate(lines, 1):
+            if len(line) > MAX_NOTE_BYTES:
+                raise DataError(f"{path}, line {number}, is over {MAX_NOTE_BYTES >> 20} MB. Put one note on each line.")
             on_bytes(stored.tell() - position)
             position = stored.tell()
             if not line.strip():
@@ -106,11 +115,30 @@ def json_notes(path: str, on_bytes: Callable[[int], None]) -> Iterator[Note | Sk
             try:
                 record = msgspec.json.decode(line.removeprefix(b"\xef\xbb\xbf"), type=dict)
             except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
-                yield Skipped(place, "not a JSON object in UTF-8")
+                yield Skipped(place, "its line is not one JSON object in UTF-8"), None
                 continue
             row = {_NAMES.get(plain_name(key), ""): value for key, value in record.items()}
             note = _from_fields(row, place)
-            yield _checked(note) if has_text(set(row)) else Skipped(note.doc_id, "has no field named text")
+            yield _checked(note) if has_text(set(row)) else Skipped(note.doc_id, "has no field named text"), _time(row)
+
+
+def dated(path: str, stream: Iterator[Undated], date_order: str | None) -> Iterator[Note | Skipped]:
+    """Times are read as in any table. A note is worth having whatever its date, so an unclear one is unknown."""
+    spellings = Spellings(path, date_order)
+    while block := list(_one_block(stream)):
+        found, texts = zip(*block, strict=True)
+        times = [None] * len(found)
+        with suppress(DataError, OverflowError, ValueError):
+            times = spellings.convert("charttime", pa.array(texts, pa.string()), TIME.type)[0].to_pylist()
+        for note, time in zip(found, times, strict=True):
+            yield note._replace(time=time) if isinstance(note, Note) else note
+
+
+def _one_block(stream: Iterator[Undated]) -> Iterator[Undated]:
+    size = 0
+    while size < _BLOCK_CHARACTERS and (entry := next(stream, None)):
+        size += len(getattr(entry[0], "text", "")) + 200
+        yield entry
 
 
 def _from_fields(row: Mapping[str, Any], place: str) -> Note:
@@ -122,15 +150,11 @@ def _from_fields(row: Mapping[str, Any], place: str) -> Note:
         _identifier(row, _SUBJECT),
         _identifier(row, _ADMISSION),
         addendum=not kinds.isdisjoint(("addendum", "ad")),
-        time=_time(_identifier(row, ("charttime",)) or _identifier(row, ("chartdate",)) or ""),
     )
 
 
-def _time(text: str) -> datetime | None:
-    """A note is worth reading whatever its date looks like, so one that is not ISO 8601 is unknown."""
-    with suppress(ValueError):
-        return datetime.fromisoformat(text.removesuffix(" UTC")).replace(tzinfo=None)
-    return None
+def _time(row: Mapping[str, Any]) -> str | None:
+    return _identifier(row, ("charttime",)) or _identifier(row, ("chartdate",))
 
 
 def _identifier(row: Mapping[str, Any], names: tuple[str, ...]) -> str | None:

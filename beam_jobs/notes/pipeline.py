@@ -26,6 +26,7 @@ class NotesRequest:
     all_categories: bool = False
     icd: tuple[str, ...] = ()
     diagnoses: str | None = None
+    date_order: str | None = None
 
 
 def preprocess_notes(request: NotesRequest, lake: str, runner: Runner | None = None) -> None:
@@ -62,9 +63,9 @@ def _parts(request: NotesRequest) -> list[Part]:
 
 def _selection(request: NotesRequest) -> Selection:
     if not request.icd:
-        return Selection(request.all_categories)
+        return Selection(request.all_categories, None, request.date_order)
     files = diagnosis_files(visible_files(request.source), request.diagnoses)
-    return Selection(request.all_categories, coded_admissions(files, request.icd))
+    return Selection(request.all_categories, coded_admissions(files, request.icd), request.date_order)
 
 
 def _finish(request: NotesRequest, draft: Draft, parts: list[PartWritten]) -> None:

@@ -21,6 +21,7 @@ _MIMIC_NOTES = re.compile(r"(^|/)(noteevents|discharge)([-_]?\d+|/[^/]+)?\.(csv(
 class Selection:
     all_categories: bool = False  # of NOTEEVENTS; by default, its discharge summaries
     admissions: frozenset[str] | None = None
+    date_order: str | None = None
 
 
 @dataclass(frozen=True)
@@ -116,5 +117,7 @@ def _read_file(file: NoteFile, selection: Selection, on_bytes: Callable[[int], N
         on_bytes(file.size)
         return [formats.text_file(file.path, file.doc_id)]
     if formats.JSON_LINES.search(file.path):
-        return formats.json_notes(file.path, on_bytes)
-    return formats.table_notes(file.path, selection.all_categories, on_bytes)
+        stream = formats.json_notes(file.path, on_bytes)
+    else:
+        stream = formats.table_notes(file.path, selection.all_categories, on_bytes)
+    return formats.dated(file.path, stream, selection.date_order)

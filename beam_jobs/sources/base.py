@@ -71,6 +71,7 @@ class Part:
         tally.read[name] += reader.rows_read
         tally.dropped[name, UNREADABLE] += reader.rows_unreadable
         tally.unreadable += reader.unreadable
+        tally.zones |= reader.zones
 
 
 class Source(ABC):

@@ -32,7 +32,8 @@ class EventTable(Source):
         return cls(files) if named and all(map(is_table, files)) else None
 
     def tables(self) -> list[Table]:
-        number = replace(NUMBER.optional, misnomers=("value", "valuenum", "numeric", "number", "numvalue", "result"))
+        misnomers = ("value", "valuenum", "numeric", "number", "numvalue", "result")
+        number = replace(NUMBER.optional, misnomers=misnomers, hint=" (to text_value, if it also holds words)")
         return [Table("events", self.files, COLUMNS | {"numeric_value": number}, convert)]
 
 

@@ -16,7 +16,7 @@ from tfrecords_spec.splits import SPLITS
 
 def label_table(files: Files, *, labelled: bool) -> Table:
     columns = {"subject_id": ID, "prediction_time": TIME, "boolean_value": BOOLEAN if labelled else BOOLEAN.optional}
-    return Table("labels", files, columns, _labels)
+    return Table("labels" if labelled else "prediction times", files, columns, _labels)
 
 
 def split_table(files: Files, *, strict: bool) -> Table:

@@ -30,6 +30,7 @@ from tfrecords_spec.timeline import HOUR, YEAR
 ADMITTED = int(np.datetime64("2000-01-01", "us").astype(np.int64))
 """The records give only the time since admission, so every stay starts here."""
 
+_MOST_BYTES = 512 << 20  # unpacked; a set of the challenge has about 30 MB
 _ARCHIVE = re.compile(r"(?:^|/)(set-\w+)\.(?:tar\.gz|tgz)$", re.I)
 _RECORD = re.compile(r"(?:^|/)\d{6}\.txt$")
 _SET = re.compile(r"set-(\w+)(?:\.tar\.gz|\.tgz|/\d+\.txt)$", re.I)
@@ -165,9 +166,11 @@ class _Records(Table):
     def _contents(self, reader: TableReader) -> Iterator[tuple[str, bytes]]:
         for path, size in self.files.items():
             with reading(path), open_file(path) as file:
-                content = file.read()
+                content = (igzip.open(file) if _ARCHIVE.search(path) else file).read(_MOST_BYTES + 1)
+                if len(content) > _MOST_BYTES:
+                    raise DataError(f"{path} holds over {_MOST_BYTES >> 20} MB, so it is no set of PhysioNet 2012.")
                 if _ARCHIVE.search(path):
-                    yield from _members(path, igzip.decompress(content))
+                    yield from _members(path, content)
                 else:
                     yield path, content
             reader.on_bytes(size)

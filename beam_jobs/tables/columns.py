@@ -18,6 +18,7 @@ class Column:
     may_be_empty: bool = False
     may_be_absent: bool = False
     misnomers: tuple[str, ...] = ()  # an optional column under one of these names would be lost unnoticed
+    hint: str = ""  # follows "Rename it"
 
     @property
     def or_empty(self) -> "Column":
@@ -57,7 +58,7 @@ def locate(path: str, header: Sequence[str], columns: Columns) -> dict[str, int]
             near := [found for found in header if plain_name(found) in column.misnomers]
         ):
             raise DataError(
-                f"{path} has a column {near[0]} and no {name}. Rename it, or remove it if it is not needed."
+                f"{path} has a column {near[0]} and no {name}. Rename it{column.hint}, or remove it if unneeded."
             )
     if repeated := [name for name in columns if names.count(plain_name(name)) > 1]:
         raise DataError(f"{path} has more than one column {', '.join(repeated)}. Keep one.")

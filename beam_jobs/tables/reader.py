@@ -23,6 +23,7 @@ from beam_jobs.tables.columns import BOOLEAN, ID, NUMBER, TEXT, TIME, VERBATIM, 
 from beam_jobs.tables.spellings import Spellings
 from beam_jobs.threads import ordered_map
 from tfrecords_spec.errors import DataError
+from tfrecords_spec.event_table import zone_kinds
 from tfrecords_spec.manifest import UnreadableRow
 from tfrecords_spec.text_values import clean_text
 
@@ -92,6 +93,7 @@ class TableReader:
     rows_read: int = 0  # the unreadable among them, but not the blank
     rows_unreadable: int = 0
     unreadable: list[UnreadableRow] = field(default_factory=list)
+    zones: dict[str, str] = field(default_factory=dict)  # a file for each kind in Spellings.zones
 
     def check_header(self, path: str) -> None:
         with self._opened(path):
@@ -138,6 +140,7 @@ class TableReader:
         self.rows_read += read
         self.rows_unreadable += bad
         self.unreadable += listed
+        self.zones |= dict.fromkeys(spellings.zones, path)
 
     @contextmanager
     def _opened(self, path: str, joined: Joined | None = None) -> Iterator[tuple[int, Pieces]]:
@@ -210,6 +213,8 @@ def _convert(name: str, cells: pa.Array, column: Column, spellings: Spellings) -
     misspelled = None
     if any(is_kind(cells.type) for is_kind in _CASTABLE[column.type]):
         values = cells.cast(column.type, safe=False)
+        if column.type == TIME.type and cells.null_count < len(cells):
+            spellings.zones |= zone_kinds(cells.type)
     else:
         values, misspelled = spellings.convert(name, cells.cast(pa.string()), column.type)
     if column.type == NUMBER.type:

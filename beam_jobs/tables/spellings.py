@@ -5,7 +5,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Any
 
@@ -14,6 +14,7 @@ import pyarrow.compute as pc
 
 from beam_jobs.tables.columns import BOOLEAN, ID, NUMBER, TIME
 from tfrecords_spec.errors import DataError
+from tfrecords_spec.event_table import SHIFTED, UNZONED
 from tfrecords_spec.text_values import PLAIN_NUMBER
 
 EMPTY = ["", "NA", "N/A", "n/a", "na", "#N/A", "NULL", "null", "None", "NaN", "nan", "NaT", r"\N"]
@@ -26,6 +27,8 @@ _MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct",
 _DATE_AND_CLOCK = re.compile(
     r"(\w+)[-/. ]+(\w+)[-/., ]+(\d+)(?:[ T,]+(\d\d?):(\d\d)(?::(\d\d)(?:[.,](\d+))?)? ?([ap]m)?)?", re.I | re.A
 )
+_ZONED = re.compile(r"\d{4}-\d\d-\d\d[ T]\d\d:[\d:.]+ ?(Z|UTC|[-+][\d:]+)")
+_COMPACT = re.compile(r"((?:19|2[012])\d{6})T?(\d{4}|\d{6})?")  # as HL7 writes them: 202401311405
 _DAY_OR_MONTH_FIRST = re.compile(r"(\d\d?)[-/ ](\d\d?)[-/ ]\d{4}\b")
 _GROUPED = {
     ".": re.compile(r"[-+]?([1-9]\d{0,2}([, ']\d{3})+|\d*)(\.\d*)?([eE][-+]?\d+)?"),
@@ -40,24 +43,29 @@ class Spellings:
     path: str
     date_order: str | None = None  # "dmy" or "mdy"
     decimal_mark: str | None = None
+    zones: set[str] = field(default_factory=set)  # SHIFTED and UNZONED. Copies share it
 
     def convert(self, name: str, cells: pa.Array, kind: pa.DataType) -> tuple[pa.Array, pa.Array]:
         """The values of a column of strings, and which cells held something else."""
         cells = cells.dictionary_encode()
         texts = pc.utf8_trim_whitespace(cells.dictionary)
-        if kind == TIME.type:
-            texts = pc.replace_substring(texts, " UTC", "")  # BigQuery's TIMESTAMP
         texts = pc.if_else(pc.is_in(texts, pa.array(EMPTY)), pa.scalar(None, pa.string()), texts)
         values = None
         if kind != NUMBER.type or self.decimal_mark != ",":
             with suppress(pa.ArrowInvalid):
-                values = texts.cast(kind)
+                values = self._plain_times(texts) if kind == TIME.type else texts.cast(kind)
         if values is None:
             plain = [text and unicodedata.normalize("NFKC", text).replace("\u2212", "-") for text in texts.to_pylist()]
             parse = self._parser(name, kind, [text for text in plain if text])
             values = pa.array([parse(text) if text else None for text in plain], kind)
         unreadable = pc.and_(values.is_null(), texts.is_valid())
         return values.take(cells.indices), unreadable.take(cells.indices).fill_null(False)
+
+    def _plain_times(self, texts: pa.Array) -> pa.Array:
+        times = pc.replace_substring(texts, " UTC", "").cast(TIME.type)  # BigQuery's TIMESTAMP
+        if pc.any(pc.ends_with(texts, " UTC")).as_py() is False:
+            self.zones.add(UNZONED)
+        return times
 
     def _parser(self, name: str, kind: pa.DataType, texts: list[str]) -> Callable[[str], Any]:
         if kind == ID.type:
@@ -69,6 +77,10 @@ class Spellings:
             self.decimal_mark = self.decimal_mark or next((mark for mark, _ in votes.most_common(1)), None)
             return self._number
         self.date_order = self.date_order or self._find_date_order(name, texts)
+        # Beside times with a zone, a date alone is a birthday or the like.
+        some_zoned = any(map(_ZONED.fullmatch, texts))
+        if any(not _ZONED.fullmatch(text) and (":" in text or not some_zoned) and self._time(text) for text in texts):
+            self.zones.add(UNZONED)
         return self._time
 
     def _find_date_order(self, name: str, texts: list[str]) -> str | None:
@@ -85,8 +97,12 @@ class Spellings:
 
     def _time(self, text: str) -> datetime | None:
         with suppress(ValueError, OverflowError):
-            if re.match(r"\d{4}-\d\d-\d\d[ T]\d\d:[\d:.]+ ?(Z|[-+][\d:]+)$", text):
-                return datetime.fromisoformat(text).astimezone(UTC).replace(tzinfo=None)
+            if _ZONED.fullmatch(text):
+                time = datetime.fromisoformat(text.replace("UTC", "Z"))
+                self.zones.update([SHIFTED] if time.utcoffset() else [])
+                return time.astimezone(UTC).replace(tzinfo=None)
+            if compact := _COMPACT.fullmatch(text):
+                return datetime.fromisoformat(f"{compact[1]}T{compact[2] or '00'}")
             if not (match := _DATE_AND_CLOCK.fullmatch(text)):
                 return None
             first, second, third, hour, minute, seconds, fraction, half = match.groups("")

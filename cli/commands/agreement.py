@@ -7,7 +7,7 @@ import typer
 
 
 def command(
-    first: Annotated[Path, typer.Argument(help="A folder of brat files, or a CoNLL file.")],
+    first: Annotated[Path, typer.Argument(help="A brat folder, .jsonl or CoNLL file.")],
     second: Annotated[Path, typer.Argument(help="Another labelling of some or all of the same texts.")],
     json: Annotated[bool, typer.Option("--json", help="Print JSON instead of a table.")] = False,
 ) -> None:

@@ -28,6 +28,7 @@ def command() -> None:
     Example: hetev demo
     """
     from cli.demo_hospital import PATIENTS, write_hospital
+    from clinical_text.words.features import has_gensim
     from tfrecords_spec.folders import make_private, only_writer
 
     if not (FOLDER / MARKER).exists():
@@ -41,7 +42,7 @@ def command() -> None:
         typer.echo(f"Generating {PATIENTS:,} invented patients in {FOLDER / 'hospital'}, in MIMIC-III's layout.")
         write_hospital(FOLDER / "hospital", annotations=FOLDER / "annotations")
         typer.secho(f"\n$ cd {FOLDER}", bold=True)
-        for step in STEPS:
+        for step in (step for step in STEPS if has_gensim() or "word2vec" not in step):
             typer.secho(f"\n$ hetev {step}", bold=True)
             if subprocess.run([sys.executable, "-P", "-m", "cli", *step.split()], cwd=FOLDER).returncode:
                 raise DataError(f"The demo stopped at `hetev {step}`.")

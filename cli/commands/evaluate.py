@@ -8,7 +8,7 @@ import typer
 
 def command(
     run: Annotated[Path, typer.Argument(help="The run folder of a tagger.")],
-    annotations: Annotated[list[Path], typer.Option(help="A folder of brat files, or a CoNLL file. May be repeated.")],
+    annotations: Annotated[list[Path], typer.Option(help="A brat folder, .jsonl or CoNLL file. May be repeated.")],
     json: Annotated[bool, typer.Option("--json", help="Print JSON instead of a table.")] = False,
     conll: Annotated[
         Path | None, typer.Option(help="Also write the tagger's own labelling to this CoNLL file.")

@@ -1,5 +1,5 @@
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -20,6 +20,9 @@ def command(
         str | None,
         typer.Option(metavar="SOURCE", help="MIMIC or its lake, for troponin and CK-MB.", show_default="NOTES"),
     ] = None,
+    date_order: Annotated[
+        Literal["dmy", "mdy"] | None, typer.Option(help="Where dates like 01/02/2024 leave it open.")
+    ] = None,
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace an earlier, unedited result.")] = False,
 ) -> None:
     """Find evidence of acute myocardial infarction in notes, and list the cases for review.
@@ -28,7 +31,8 @@ def command(
     """
     from cli.extraction import Options, extract
 
-    summary = extract(notes, out, Options(model, tuple(lexicon or ()), tuple(limit or ()), labs), overwrite=overwrite)
+    options = Options(model, tuple(lexicon or ()), tuple(limit or ()), labs, date_order)
+    summary = extract(notes, out, options, overwrite=overwrite)
     for line in summary.warnings(out):
         typer.secho(line, fg="yellow", err=True)
     typer.echo("\n".join(summary.lines(out)))

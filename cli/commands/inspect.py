@@ -14,12 +14,14 @@ def command(
 
     Example: hetev inspect --lake lake
     """
-    from beam_jobs.files import open_lake
+    from beam_jobs.files import is_url, open_lake
     from cli.lake_tables import as_json, show_lake
 
     opened = open_lake(lake)
     if verify:
         opened.verify()
+    elif not is_url(lake):
+        opened.check_sizes()
     if json:
         typer.echo(as_json(opened))
     else:

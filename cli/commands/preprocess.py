@@ -1,6 +1,5 @@
 """hetev preprocess"""
 
-import gc
 from typing import Annotated, Any
 
 import typer
@@ -45,7 +44,6 @@ def command(
 
     Example: hetev preprocess mimic-iii-demo
     """
-    gc.disable()  # Collecting while Beam is imported takes 0.4 s and frees nothing.
     from beam_jobs.notes.diagnoses import parse_codes
     from beam_jobs.notes.pipeline import NotesRequest
     from beam_jobs.plan import Request
@@ -53,9 +51,6 @@ def command(
     from beam_jobs.settings import Settings
     from cli.preprocessing import build_lake
     from tfrecords_spec.splits import parse_shares
-
-    gc.freeze()
-    gc.enable()
 
     settings = Settings(
         lab_delay_hours=lab_delay,
@@ -68,5 +63,5 @@ def command(
         max_unreadable_percent=max_unreadable,
     )
     request = Request(source, tuple(task or ()), labels, splits, settings)
-    notes = NotesRequest(source, all_categories, parse_codes(icd or ()), diagnoses)
+    notes = NotesRequest(source, all_categories, parse_codes(icd or ()), diagnoses, date_order)
     build_lake(request, notes, only, lake, Runner(runner, beam_options or (), dry_run))

@@ -19,18 +19,24 @@ def command(
 
     Example: hetev report runs/helstm-death-0 runs/gbt-death-0 --export paper
     """
-    from reporting.pages import check_page_path, write_page
+    from cli.page_file import check_page_path, write_page
+    from cli.progress import progress_bars
     from reporting.report import build_report
+    from tfrecords_spec.folders import make_private, replacing
 
     check_page_path(out)
-    report = build_report(runs or [Path("runs")])
+    with progress_bars() as progress:
+        progress.add_task("Resampling patients and drawing", total=None)
+        report = build_report(runs or [Path("runs")])
+        page, files = report.html(), dict(report.files() if export else ())
     if export and not export.is_dir():
-        from tfrecords_spec.folders import make_private
-
         make_private(export)
-    write_page(out, report.html())
+    write_page(out, page)
     for sentence in report.left_out:
         typer.echo(sentence)
     typer.echo(f"Wrote {out}")
     if export:
-        typer.echo(f"Wrote {report.export(export)} files to {export}")
+        for name, text in files.items():
+            with replacing(export / name, durable=False) as draft:
+                draft.write_bytes(text.encode())
+        typer.echo(f"Wrote {len(files)} files to {export}")

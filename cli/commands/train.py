@@ -35,7 +35,9 @@ def command(
     task: Annotated[str | None, _option(None, _EVENTS, show_default="the lake's first")] = None,
     max_events: Annotated[int | None, _option("The window's length.", _EVENTS, min=3, show_default="1000")] = None,
     epoch_samples: Annotated[int | None, _option("Thin each epoch to this many windows.", _EVENTS, min=1)] = None,
-    annotations: Annotated[list[Path] | None, _option("A brat folder or CoNLL file. May be repeated.", _TEXT)] = None,
+    annotations: Annotated[
+        list[Path] | None, _option("A brat folder, .jsonl or CoNLL. May be repeated.", _TEXT)
+    ] = None,
     notes: Annotated[list[str] | None, _option("Notes to read in place of the lake's. May be repeated.", _TEXT)] = None,
     vectors: Annotated[Path | None, _option("A word2vec run, or a file of vectors.", _TEXT)] = None,
     clusters: Annotated[Path | None, _option("A brown run, or a file of clusters.", _TEXT)] = None,

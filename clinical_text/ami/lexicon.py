@@ -2,6 +2,7 @@
 
 import re
 import tomllib
+import unicodedata
 from collections.abc import Iterable
 from importlib.resources import files
 
@@ -38,4 +39,4 @@ class Lexicon(dict[str, Pattern]):
 
 
 def plain_name(name: str) -> str:
-    return re.sub(r"[\W_]+", "", name).lower()
+    return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", name)).lower()

@@ -5,6 +5,7 @@ Letter case, hyphens and line breaks vanish in that spelling, so no pattern has 
 
 import re
 import sys
+import unicodedata
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -24,7 +25,7 @@ _LARGEST_CACHE = 300_000
 
 
 def _folded(text: str) -> str:
-    return text.lower().replace("’", "'")
+    return unicodedata.normalize("NFC", text).lower().replace("’", "'")
 
 
 def _words(literal: str) -> list[str]:
@@ -142,7 +143,7 @@ class Compiler:
     def compile(self, name: str) -> Pattern:
         if name not in self.patterns:
             if name not in self.definitions:
-                raise TextError(f"The lexicon has no class {name}.")
+                raise TextError(f"The lexicon has no class {name}. In a term, angle brackets name a class.")
             if name in self._open:
                 raise TextError(f"The lexicon's class {name} contains itself.")
             self._open.append(name)

@@ -1,10 +1,12 @@
 """Word vectors and Brown clusters, in the plain formats of word2vec and of Percy Liang's program."""
 
 import gzip
+import hashlib
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
+from importlib.util import find_spec
 from pathlib import Path
 from typing import NamedTuple
 
@@ -16,6 +18,7 @@ from clinical_text.tokens import normalise
 VECTORS, CLUSTERS = "vectors.bin", "clusters.tsv"
 MOST_VECTORS = 200_000
 """Files list the commonest words first, and a run folder holds a copy of those that it reads."""
+NO_GENSIM = "Word vectors need gensim, which does not install on Python 3.14. Use Python 3.11 to 3.13 for them."
 _VECTOR_CLASSES, _WORDS_FOR_CLASSES = (100, 300, 1000, 3000), 20_000
 
 
@@ -28,6 +31,11 @@ class Vectors(NamedTuple):
 class WordFeatures:
     vectors: Vectors | None = None
     clusters: dict[str, str] | None = None  # the bit path of each normalised word
+
+    @property
+    def digest(self) -> str:
+        rows, matrix = self.vectors or Vectors({}, np.zeros(0))
+        return hashlib.sha256(repr((rows, self.clusters)).encode() + matrix.tobytes()).hexdigest()
 
     @cached_property
     def vector_classes(self) -> dict[str, list[str]]:
@@ -47,8 +55,14 @@ class WordFeatures:
         return classes
 
 
+def has_gensim() -> bool:
+    return find_spec("gensim") is not None
+
+
 def read_vectors(path: Path) -> Vectors:
     """A word2vec run, or a file of word2vec (binary if named .bin), fastText (.vec) or GloVe, gzipped or not."""
+    if not has_gensim():
+        raise TextError(NO_GENSIM)
     from gensim.models import KeyedVectors
 
     file = _file(path, VECTORS, "word2vec")

@@ -10,11 +10,12 @@ import numpy as np
 from clinical_text.bio import OUTSIDE
 from clinical_text.tagging.base import Lesson, Settings, Tagger
 from clinical_text.tagging.folds import assign_folds, group_names
-from clinical_text.tagging.passages import Passage, labelled_sentences
-from keras_models.text import chain
+from clinical_text.tagging.passages import Passage, Sentence, labelled_sentences
+from clinical_text.tagging.viterbi import viterbi
 from keras_models.text.lexicon import Lexicon, padded
 from keras_models.text.network import Network
 from keras_models.text.trainer import Trainer
+from tfrecords_spec.folders import replacing
 
 _TUNING_FOLDS, _FEWEST_TUNING_SPANS = 10, 200
 _PART_TOKENS, _BATCH_TOKENS = 100_000, 4096  # the words of a part are embedded together
@@ -51,18 +52,12 @@ class BiLSTMCRF(Tagger):
                 _load(network, file)
                 continue
             tuning_fold = number % _TUNING_FOLDS if large else None
-            train, tuning = (
-                [
-                    s
-                    for fold, part in zip(folds, by_document, strict=True)
-                    if (fold == tuning_fold) == side
-                    for s in part
-                ]
-                for side in (False, True)
-            )
+            train, tuning = list[Sentence](), list[Sentence]()
+            for fold, sentences in zip(folds, by_document, strict=True):
+                (tuning if fold == tuning_fold else train).extend(sentences)
             Trainer(network, lexicon, lesson, train).run(number, tuning, cls(settings, lexicon, [network])._decode)
-            np.savez(draft := file.with_suffix(".draft.npz"), *(w.numpy() for w in network.trainable_variables))
-            draft.replace(file)
+            with replacing(file) as draft, draft.open("wb") as opened:
+                np.savez(opened, *(weight.numpy() for weight in network.trainable_variables))
         return cls(settings, lexicon, networks)
 
     @classmethod
@@ -77,7 +72,7 @@ class BiLSTMCRF(Tagger):
         """The best path under the product of the networks' distributions."""
         names, labels = np.array(self.lexicon.names.tags, object), [list[str]() for _ in sentences]
         sizes = np.array(list(map(len, sentences)), np.int32)
-        moves = sum(network.labeller.crf.moves().numpy() for network in self.networks)
+        moves = np.sum([network.labeller.crf.moves().numpy() for network in self.networks], axis=0)
         for part in _runs(np.argsort(sizes, kind="stable"), sizes, _PART_TOKENS):
             words, tokens = self.lexicon.describe([sentences[n] for n in part])
             readers = [network.labeller.reader(network.embed(words)) for network in self.networks]
@@ -85,7 +80,7 @@ class BiLSTMCRF(Tagger):
                 lengths = sizes[batch]
                 own, tokens = np.split(tokens, [lengths.sum()])
                 rows = padded(own, lengths)
-                paths = names[chain.viterbi(sum(read(rows, lengths) for read in readers), moves, lengths)]
+                paths = names[viterbi(np.sum([read(rows, lengths) for read in readers], axis=0), moves, lengths)]
                 for n, path in zip(batch.tolist(), paths.tolist(), strict=True):
                     labels[n] = path[: len(sentences[n])]
         return labels

@@ -6,6 +6,7 @@ from reporting.bootstrap import METRICS, RESAMPLES, Bootstrap
 from reporting.events.curves import curves_part, learning_part
 from reporting.events.entries import Entry, Trained, grouped, make_entries
 from reporting.events.insights import insight_parts
+from reporting.events.overview import Comparison, overview_section
 from reporting.events.predictions import describe_samples, size_cautions
 from reporting.events.subgroups import subgroups_part
 from reporting.events.thresholds import thresholds_part
@@ -35,23 +36,34 @@ def model_sections(runs: list[Run]) -> Iterator[Section | str]:
             trained.append(Trained.read(run))
         else:
             yield f"{run.name} is left out: it holds no predictions, as is the case after `hetev export`."
+    sections, comparisons = [], []
     for of_task in grouped(trained, lambda run: run.record.task):
         comparable = grouped(of_task, lambda run: run.held_out.samples_digest)
-        for number, group in enumerate(comparable, 1):
+        layouts = [group[0].record.layout for group in comparable]
+        by_layout = len(set(layouts)) == len(layouts)
+        for number, (layout, group) in enumerate(zip(layouts, comparable, strict=True), 1):
             entries, left_out = make_entries(group)
             yield from left_out
-            section = _section(entries)
+            held_out = entries[0].seeds[0].held_out
+            bootstrap = Bootstrap(held_out.subjects, held_out.labels)
+            sections.append(section := _section(entries, bootstrap))
             if len(comparable) > 1:
-                section.title += f", held-out set {number}"
+                section.title += f", {layout}" if by_layout else f", held-out set {number}"
                 apart = "Other runs of this task have different held-out samples. Do not compare across the sets."
                 section.cautions = [apart, *section.cautions]
-            yield section
+            if len(held_out.labels):
+                data = layout if by_layout else f"{layout}, held-out set {number}"
+                sizes = len(held_out.labels), int(held_out.labels.sum()), bootstrap.rarer_class_patients
+                performance = section.parts[0].tables[0]
+                comparisons.append(Comparison(data, group[0].record.task, *sizes, performance, section.generated))
+    if len(comparisons) > 1:
+        yield overview_section(sorted(comparisons, key=lambda each: each.data), INTERVALS)
+    yield from sections
 
 
-def _section(entries: list[Entry]) -> Section:
+def _section(entries: list[Entry], bootstrap: Bootstrap) -> Section:
     first = entries[0].seeds[0]
     record, held_out = first.record, first.held_out
-    bootstrap = Bootstrap(held_out.subjects, held_out.labels)
     parts = [_performance_part(entries, bootstrap)] if len(held_out.labels) else []
     parts += [curves_part(entries)] if held_out.has_both_classes else []
     parts += [_remarks_part(entries), _cohort_part(entries), learning_part(entries)]

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from reporting.bootstrap import FEWEST_PATIENTS, Bootstrap
-from reporting.errors import ReportError
+from reporting.errors import REMEDY, ReportError
 from reporting.generated import GENERATED_SUBJECTS
 
 FEW_PATIENTS = 20
@@ -77,9 +77,9 @@ def size_cautions(bootstrap: Bootstrap) -> list[str]:
 
 def _read_columns(path: Path, names: list[str]) -> list[np.ndarray]:
     try:
-        table = pq.ParquetFile(path).read(names)
-    except (pa.ArrowException, OSError) as error:
-        raise ReportError(f"{path} cannot be read: {error}") from None
+        table = pq.ParquetFile(path, page_checksum_verification=True).read(names)
+    except (pa.ArrowException, OSError, UnicodeDecodeError):
+        raise ReportError(f"{path} cannot be read: it is damaged or missing. {REMEDY}") from None
     if missing := [name for name in names if name not in table.column_names]:
-        raise ReportError(f"{path} has no column {', '.join(missing)}.")
+        raise ReportError(f"{path} has no column {', '.join(missing)}. {REMEDY}")
     return [table[name].to_numpy() for name in names]

@@ -51,7 +51,7 @@ function decide(change) {
   if (!selected) return;
   const decision = Object.assign(selected.decision, change);
   withStorage((storage) => {
-    if (decision.ami || decision.comment) storage.setItem(selected.key, JSON.stringify(decision));
+    if (decision.ami || decision.comment || decision.spans) storage.setItem(selected.key, JSON.stringify(decision));
     else storage.removeItem(selected.key);
   });
   drawList();
@@ -98,7 +98,8 @@ function drawList() {
   });
   byId("rows").replaceChildren(...rows);
   const count = (items) => items.length.toLocaleString("en");
-  byId("progress").textContent = `${count(listed)} of ${count(cases)} shown, ${count(cases.filter((item) => item.decision.ami))} reviewed`;
+  byId("progress").textContent = `${count(listed)} of ${count(cases)} shown, ${count(cases.filter((item) => item.decision.ami))} reviewed, `
+    + `${count(cases.filter((item) => item.decision.spans))} with spans checked`;
 }
 
 function verdict(tag, value) {
@@ -130,6 +131,8 @@ function step(by) {
 // The selected case.
 
 function drawVerdicts() {
+  byId("restore").hidden = !selected.decision.spans;
+  byId("confirm").ariaPressed = selected.notes.every(([id]) => correctedSpans(selected, id));
   byId("verdicts").replaceChildren(...Object.entries(VERDICTS).flatMap(([name, label]) => {
     const own = selected.decision[name];
     const value = verdict("dd", own ?? selected[name]);
@@ -147,27 +150,31 @@ async function batchOfNotes(number) {
   const embedded = byId(`notes-${number}`);
   if (embedded) return JSON.parse(embedded.textContent);
   const script = element("script", "", { src: `review/${number}.js`, charset: "utf-8" });
-  await new Promise((onload, onerror) => document.head.append(Object.assign(script, { onload, onerror })));
+  await new Promise((onload, onerror) => document.head.append(Object.assign(script, { onload, onerror })))
+    .catch(() => warn(`review/${number}.js is missing. Keep that folder beside this page.`));
   script.remove();
   return script.notes;
 }
 
-async function drawNotes(item) {
+async function drawNotes(item, scrollTop = 0) {
   byId("notes").replaceChildren();
   const nodes = [];
   for (const [id, batch, position] of item.notes) {
-    const notes = await batchOfNotes(batch).catch(() => warn(`review/${batch}.js is missing. Keep that folder beside this page.`));
+    const notes = await batchOfNotes(batch);
     if (!notes) return;
+    const [text, found] = notes[position];
+    // Offsets count code points, and JavaScript's strings do not.
+    const note = { id, characters: Array.from(text), spans: correctedSpans(item, id) ?? found };
     if (item.notes.length > 1) nodes.push(element("h4", id));
-    nodes.push(highlighted(...notes[position], item.citations.filter((each) => each.doc === id)));
+    nodes.push(highlighted(note, item.citations.filter((each) => each.doc === id)));
+    shownNotes.set(nodes.at(-1), note);
   }
   if (item !== selected) return;
   byId("notes").replaceChildren(...nodes);
-  byId("notes").scrollTop = 0;
+  byId("notes").scrollTop = scrollTop;
 }
 
-function highlighted(text, spans, citations) {
-  const characters = Array.from(text); // Offsets count code points, and JavaScript's strings do not.
+function highlighted({ characters, spans }, citations) {
   const marks = spans.map(([start, end, type, assertion]) => ({ start, end, type, assertion, citations: [] }));
   for (const citation of citations) {
     const mark = marks.find(({ start, end }) => start < citation.end && citation.start < end);
@@ -178,7 +185,8 @@ function highlighted(text, spans, citations) {
   let done = 0;
   for (const { start, end, type, assertion, citations: cited } of marks.sort((a, b) => a.start - b.start)) {
     const className = [type, cited.length && "cited"].filter(Boolean).join(" ");
-    const mark = element("mark", characters.slice(Math.max(start, done), end).join(""), { className, title: type ? `${type}, ${assertion}` : "" });
+    const mark = element("mark", characters.slice(Math.max(start, done), end).join(""), { className, title: [type, assertion].filter(Boolean).join(", ") });
+    mark.onclick = () => choose(mark);
     if (assertion && assertion !== "Present") mark.dataset.assertion = assertion.toLowerCase();
     for (const citation of cited) citation.mark = mark;
     paragraph.append(characters.slice(done, start).join(""), mark);
@@ -188,9 +196,13 @@ function highlighted(text, spans, citations) {
   return paragraph;
 }
 
-function reveal(mark) {
+function choose(mark) {
   document.querySelector("mark.current")?.classList.remove("current");
   mark?.classList.add("current");
+}
+
+function reveal(mark) {
+  choose(mark);
   mark?.scrollIntoView({ block: "center" });
 }
 
@@ -207,47 +219,9 @@ function exportCases() {
     cell(item, "review"), item.decision.ami ?? "", item.decision.whas ?? "", item.decision.comment ?? "",
   ]);
   const lines = [[...columns, "review", "reviewed_ami", "reviewed_whas", "comment"], ...rows].map((row) => row.map(quoted).join(",") + "\r\n");
-  element("a", "", { href: URL.createObjectURL(new Blob(lines, { type: "text/csv" })), download: "reviewed-cases.csv" }).click();
+  download("reviewed-cases.csv", "text/csv", lines);
 }
 
-const standing = (name) => selected.decision[name] ?? selected[name];
-const actions = {
-  accept: () => (decide({ ami: selected.ami, whas: selected.whas }), step(1)),
-  overrule: () => (decide({ ami: selected.ami === "yes" ? "no" : "yes", whas: standing("whas") }), step(1)),
-  whas: () => decide({ ami: standing("ami"), whas: WHAS[(WHAS.indexOf(standing("whas")) + 1) % WHAS.length] }),
-  undo: () => decide({ ami: undefined, whas: undefined }),
-  export: exportCases,
-};
-const keys = {
-  a: actions.accept, o: actions.overrule, w: actions.whas, u: actions.undo, e: actions.export, n: nextEvidence,
-  j: () => step(1), k: () => step(-1), arrowdown: () => step(1), arrowup: () => step(-1),
-  c: () => byId("comment").focus(), "/": () => byId("search").focus(),
-};
-
-document.addEventListener("keydown", (event) => {
-  const key = event.key.toLowerCase();
-  if (event.ctrlKey || event.metaKey || event.altKey) return;
-  if (event.target.matches("input, select")) {
-    if (key === "escape" || key === "enter") event.target.blur();
-  } else if (Object.hasOwn(keys, key) && (selected || "e/".includes(key))) {
-    event.preventDefault();
-    if (!event.repeat || !"aow".includes(key)) keys[key](); // A key held down decides nothing.
-  }
-});
-for (const [id, action] of Object.entries(actions)) byId(id).onclick = action;
-for (const filter of filters) filter.onchange = () => (filter.blur(), relist());
-for (const heading of headings) {
-  heading.onclick = () => {
-    const name = heading.dataset.column;
-    order = { name, sign: order?.name === name ? -order.sign : 1 };
-    for (const other of headings) other.dataset.order = other === heading ? order.sign : "";
-    relist();
-  };
+function download(name, type, lines) {
+  element("a", "", { href: URL.createObjectURL(new Blob(lines, { type })), download: name }).click();
 }
-byId("search").oninput = relist;
-byId("comment").oninput = (event) => decide({ comment: event.target.value });
-byId("scroller").onscroll = window.onresize = drawList;
-window.onstorage = () => (loadDecisions(), drawList(), selected && drawVerdicts()); // another tab
-
-loadDecisions();
-relist();

@@ -79,7 +79,7 @@ def test_bad_input_leaves_the_lake_untouched(place, damage, message):
 @pytest.mark.parametrize(
     ("fault", "seen", "message"),
     [
-        (OSError(errno.ENOSPC, "No space left"), DataError, "Could not write .*No space left"),
+        (OSError(errno.ENOSPC, "No space left"), OSError, "No space left.*lake"),
         (KeyboardInterrupt, KeyboardInterrupt, None),
     ],
 )

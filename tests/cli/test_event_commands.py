@@ -29,7 +29,8 @@ def test_on_the_real_demo_training_is_quiet_and_predict_repeats_it(real_data, tm
     source = real_data / "mimic-iii-demo"
     assert hetev(tmp_path, "preprocess", source, "--task", "mortality-48h").returncode == 0
     trained = hetev(tmp_path, "train", "helstm", "--epochs", 2)
-    assert (trained.returncode, trained.stderr) == (0, "")
+    assert trained.returncode == 0
+    assert all(line.startswith("... Training") for line in trained.stderr.splitlines())  # progress, if it is slow
     assert "only one outcome" in trained.stdout
     assert "nan" not in trained.stdout.lower()
     run = tmp_path / "runs/helstm-mortality-48h-0"

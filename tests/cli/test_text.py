@@ -106,7 +106,7 @@ def test_scores_on_training_documents_say_so():
 def test_a_damaged_model_is_named(tmp_path):
     run = shutil.copytree("runs/crf-train-0", tmp_path / "run")
     (run / "model.crfsuite").write_bytes((run / "model.crfsuite").read_bytes()[:200])
-    with pytest.raises(TextError, match=r"model\.crfsuite is missing or damaged"):
+    with pytest.raises(DataError, match=r"model\.crfsuite is damaged"):
         load_tagger(run)
 
 

@@ -39,7 +39,7 @@ def test_without_times_each_patient_is_scored_at_their_latest_event(run, events)
 
 
 def test_a_foreign_vocabulary_is_refused(run, events):
-    foreign = events.set_column(2, "code", pc.utf8_upper(events["code"]))
+    foreign = events.set_column(2, "code", pc.utf8_reverse(events["code"]))
     with pytest.raises(DataError, match="almost no vocabulary"):
         run.predict(foreign)
 

@@ -8,12 +8,13 @@ import pytest
 from typer.testing import CliRunner
 
 from cli.app import app
+from cli.page_file import write_page
 from reporting.errors import ReportError
 from reporting.explanation import Driver, Explanation, render_explanation
 from reporting.generated import GENERATED_SUBJECTS
-from reporting.pages import write_page
 from tests.browser import browser, open_page  # noqa: F401
 from tests.reporting.run_folders import some_insights, write_ablation, write_run
+from tfrecords_spec.errors import DataError
 
 MARKUP = "<script>alert(1)</script> $x^$ {{ 1 }}"
 
@@ -63,7 +64,7 @@ def test_a_page_replaces_only_an_earlier_page(reported, tmp_path):
     (tmp_path / "page.html").write_bytes((reported / "report.html").read_bytes())
     write_page(tmp_path / "page.html", "the user's own file")
     for path in (tmp_path / "page.html", tmp_path):
-        with pytest.raises(ReportError, match="left alone"):
+        with pytest.raises(DataError, match="left alone"):
             report(reported / "runs", "--out", path)
     assert [file.read_text() for file in tmp_path.iterdir()] == ["the user's own file"]
 

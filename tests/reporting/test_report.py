@@ -60,8 +60,21 @@ def test_only_the_same_task_and_samples_are_compared(tmp_path):
     write_run(tmp_path / "b", "gbt", cohort=1)
     write_run(tmp_path / "c", "gbt", "potassium")
     sections = build_report([tmp_path]).sections
-    assert list(sections) == ["death-held-out-set-1", "death-held-out-set-2", "potassium"]
-    assert [len(rows(section, "performance")) for section in sections.values()] == [1, 1, 1]
+    assert list(sections) == ["overview", "death-held-out-set-1", "death-held-out-set-2", "potassium"]
+    assert [len(rows(section, "performance")) for section in sections.values()] == [3, 1, 1, 1]
+
+
+def test_data_sets_are_named_and_share_one_table(tmp_path):
+    first = write_run(tmp_path / "a", record={"layout": "PhysioNet 2012"})
+    second = write_run(tmp_path / "b", cohort=1, samples=40, record={"layout": "MIMIC-IV"})
+    sections = build_report([tmp_path]).sections
+    assert list(sections) == ["overview", "death-physionet-2012", "death-mimic-iv"]
+    found = [(row["Data set"], row["Samples"], row["AUROC"].value) for row in rows(sections["overview"], "performance")]
+    assert found == [
+        ("MIMIC-IV", 40, pytest.approx(roc_auc_score(*stored(second)))),
+        ("PhysioNet 2012", 200, pytest.approx(roc_auc_score(*stored(first)))),
+    ]
+    assert sections["overview"].parts[0].tables[0].caption.endswith("one outcome: MIMIC-IV, death.")
 
 
 def test_copies_exports_drafts_and_unknown_kinds_are_left_out(tmp_path):

@@ -22,11 +22,11 @@ def test_a_folder_is_private_and_replaced_only_on_request(tmp_path):
 def test_a_failure_keeps_the_old_folder_and_a_draft_to_resume(tmp_path):
     folder = tmp_path / "run"
     publish(folder, "old")
-    with pytest.raises(KeyboardInterrupt), publishing(folder, "run.json", overwrite=True) as draft:
+    with pytest.raises(KeyboardInterrupt), publishing(folder, "run.json", overwrite=True, resumable=True) as draft:
         (draft / "checkpoint").touch()
         raise KeyboardInterrupt
     assert (folder / "run.json").read_text() == "old"
-    publish(folder, "new", resume=True)
+    publish(folder, "new", resumable=True)
     assert (folder / "checkpoint").exists()
 
 

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-Annotations = Annotated[list[Path], typer.Option(help="A folder of brat files, or a CoNLL file. May be repeated.")]
+Annotations = Annotated[list[Path], typer.Option(help="A brat folder, .jsonl or CoNLL file. May be repeated.")]
 LakePath = Annotated[str, typer.Option(help="The lake whose notes give the clinical word features.")]
 Notes = Annotated[list[str] | None, typer.Option(help="Notes to read in place of the lake's. May be repeated.")]
 Vectors = Annotated[Path | None, typer.Option(help="Clinical vectors that are ready: a run or a file.")]
