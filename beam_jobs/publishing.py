@@ -63,7 +63,7 @@ def publishing_section(lake: str, section: str) -> Iterator[Draft]:
     lake, local = draft.lake, not files.is_url(lake)
     is_new = local and not Path(lake).exists()
     _claim(lake)
-    with only_writer(Path(lake, MANIFEST)) if local else nullcontext():
+    with only_writer(Path(lake), inside=MANIFEST) if local else nullcontext():
         try:
             _sweep(lake, section)
             if local:

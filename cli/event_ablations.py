@@ -8,11 +8,10 @@ from msgspec import structs
 from beam_jobs.files import open_lake
 from cli.event_training import held_out_summary
 from cli.progress import progress_bars
-from cli.start_up import without_extras
 from keras_models.ablations import ABLATIONS, Runs, ablate
 from keras_models.dataset import choose_task
 from keras_models.estimate import estimate_seconds
-from keras_models.models import MODELS, model_class
+from keras_models.models import MODELS
 from keras_models.run_folder import Recipe
 from keras_models.runs import Workshop
 from keras_models.settings import Settings
@@ -33,8 +32,6 @@ def run_experiment(
     if not tasks:
         tasks = ["", "potassium"] if whole_paper and "potassium" in lake.events.tasks else [""]  # "" is the first
     tasks = [choose_task(lake, task) for task in tasks]
-    with without_extras():
-        model_class("helstm")
     if whole_paper:
         minutes = estimate_seconds([lake.events.tasks[task] for task in tasks], settings, seeds) / 60
         duration = f"{minutes / 60:.0f} hours" if minutes > 120 else f"{minutes:.0f} minutes"

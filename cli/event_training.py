@@ -8,7 +8,6 @@ import typer
 from beam_jobs.files import open_lake
 from cli.next_steps import report_command
 from cli.progress import progress_bars
-from cli.start_up import without_extras
 from keras_models.dataset import choose_task
 from keras_models.run_folder import HELD_OUT, Recipe, RunRecord
 from keras_models.runs import Workshop
@@ -33,7 +32,7 @@ def train_events(
     lake = open_lake(lake_path)
     recipe = Recipe(model, preset, choose_task(lake, task), seed, settings, lake.events.fingerprint)
     out = out or Path("runs") / recipe.name
-    with progress_bars() as progress, without_extras(keep_sklearn=model == "logistic"):
+    with progress_bars() as progress:
         record = Workshop(lake, out.resolve().parent, progress).train(recipe, out, overwrite=overwrite, resume=resume)
     for line in [_training(record, out), *record.remarks, held_out_summary(out), f"Next: {report_command(out)}"]:
         typer.echo(line)

@@ -3,7 +3,7 @@
 import multiprocessing
 import os
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import closing
 from dataclasses import dataclass, field
@@ -16,15 +16,14 @@ from beam_jobs.biomarkers import Biomarkers
 from beam_jobs.notes import Selection, Skipped, read_notes
 from beam_jobs.threads import THREADS, ordered_map
 from cli.extraction_cases import CaseStore, open_case_store
-from cli.extraction_workers import Batch, ReadBatch, Reader, start_worker
+from cli.extraction_workers import ReadBatch, Reader, cached_tagger, start_worker
 from cli.lexicons import load_rules
 from cli.progress import progress_bars
-from cli.start_up import without_extras
 from clinical_text.ami.cases import INSUFFICIENT, MET, NOT_MET
 from clinical_text.ami.evidence import YES
 from clinical_text.ami.lexicon import TYPES
 from clinical_text.ami.passage import ASSERTIONS
-from clinical_text.documents import Note, Span
+from clinical_text.documents import Note
 from reporting.review import COLUMNS, ListedCase, ReviewPage
 from reporting.spreadsheet import write_rows
 from tfrecords_spec.errors import DataError
@@ -83,7 +82,8 @@ def extract(source: str, out: Path, options: Options | None = None, *, overwrite
     terms, rules = load_rules(options.lexicons, options.limits)
     if overwrite:
         _refuse_if_edited(out)
-    tag = _tagger(options.model)
+    if options.model:
+        _check_tagger(options.model)
     with progress_bars() as progress:
         progress.add_task("Looking for lab results", total=None)
         labs = Biomarkers.read(options.labs or source)
@@ -91,8 +91,8 @@ def extract(source: str, out: Path, options: Options | None = None, *, overwrite
         raise DataError(f"{options.labs} has no LABEVENTS table, and is no lake with events.")
     with publishing(out, RECORD, overwrite=overwrite) as draft:
         with open_case_store(draft / "notes.sqlite") as store, closing(ReviewPage(draft)) as page:
-            reader = Reader(terms, options.limits, _brat_folder(draft))
-            batches = ((notes, tag(notes)) for notes in _batched(_notes(source, options, draft, summary)))
+            reader = Reader(terms, options.limits, options.model, _brat_folder(draft))
+            batches = _batched(_notes(source, options, draft, summary))
             _write_entities(_read(reader, batches), draft, store, page, summary)
             if not summary.notes:
                 raise DataError(" ".join([f"{source} holds no note that can be read.", *summary.warnings(out)[:3]]))
@@ -119,19 +119,16 @@ def _refuse_if_edited(out: Path) -> None:
                 )
 
 
-def _tagger(run: Path | None) -> Callable[[list[Note]], list[list[Span]] | None]:
-    if run is None:
-        return lambda notes: None
-    from cli.text_taggers import load_tagger, read_tagger_record
+def _check_tagger(run: Path) -> None:
+    from cli.text_taggers import read_tagger_record
 
     if set(TYPES).isdisjoint(learned := read_tagger_record(run).spans):
         raise DataError(
             f"{run} tags {', '.join(learned)}, and verdicts need spans of {', '.join(TYPES)}, spelt just so. "
             "Train a tagger on those types, or leave out --model."
         )
-    with without_extras():
-        tagger = load_tagger(run)
-    return lambda notes: tagger.tag([note.text for note in notes])
+    cached_tagger.cache_clear()  # the folder may have been trained anew
+    cached_tagger(run)
 
 
 def _brat_folder(draft: Path) -> Path:
@@ -169,9 +166,10 @@ def _batched(notes: Iterable[Note]) -> Iterator[list[Note]]:
         yield batch
 
 
-def _read(reader: Reader, batches: Iterator[Batch]) -> Iterator[ReadBatch]:
+def _read(reader: Reader, batches: Iterator[list[Note]]) -> Iterator[ReadBatch]:
     first = list(islice(batches, _BATCHES_WITHOUT_WORKERS + 1))
-    if len(first) <= _BATCHES_WITHOUT_WORKERS or THREADS == 1:
+    cores_are_free = THREADS > 1 and (not reader.model or cached_tagger(reader.model).uses_one_core)
+    if len(first) <= _BATCHES_WITHOUT_WORKERS or not cores_are_free:
         yield from map(reader, chain(first, batches))
         return
     # Not forked: Arrow's and TensorFlow's threads are running by now.

@@ -6,9 +6,9 @@ import signal
 import threading
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import msgspec
 
@@ -16,12 +16,19 @@ from clinical_text.ami.cases import NoteFindings
 from clinical_text.ami.passage import Mention
 from clinical_text.ami.rules import Rules
 from clinical_text.brat import write_brat
-from clinical_text.documents import Document, Note, Span, text_digest
+from clinical_text.documents import Document, Note, text_digest
 
-Batch = tuple[Sequence[Note], Sequence[Sequence[Span]] | None]
-"""Notes, and a tagger's spans in each."""
+if TYPE_CHECKING:
+    from clinical_text.tagging.base import Tagger
 
 cached_rules = cache(Rules)
+
+
+@lru_cache(maxsize=1)
+def cached_tagger(run: Path) -> "Tagger":
+    from cli.text_taggers import load_tagger
+
+    return load_tagger(run)
 
 
 class ReadBatch(NamedTuple):
@@ -34,10 +41,12 @@ class ReadBatch(NamedTuple):
 class Reader:
     terms: tuple[tuple[str, str], ...]
     limits: tuple[str, ...]
+    model: Path | None
     brat: Path
 
-    def __call__(self, batch: Batch) -> ReadBatch:
-        rules, (notes, tagged) = cached_rules(self.terms, self.limits), batch
+    def __call__(self, notes: Sequence[Note]) -> ReadBatch:
+        rules = cached_rules(self.terms, self.limits)
+        tagged = cached_tagger(self.model).tag([note.text for note in notes]) if self.model else None
         entities, shown, read = [], [], []
         for number, note in enumerate(notes):
             reading = rules.read(note.text, None if tagged is None else tagged[number])

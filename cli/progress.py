@@ -2,9 +2,10 @@
 
 import logging
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from typing import cast
+from operator import length_hint
+from typing import TypeVar, cast
 
 from rich import progress
 from rich.console import Console
@@ -12,6 +13,8 @@ from rich.console import Console
 from beam_jobs.progress import LOGGER
 
 _QUIET_SECONDS = 15
+
+T = TypeVar("T")
 
 
 @contextmanager
@@ -59,6 +62,14 @@ def progress_bars() -> Iterator[progress.Progress]:
 
 
 class _Bars(progress.Progress):
+    def track(self, sequence: Iterable[T], *, description: str) -> Iterator[T]:  # type: ignore[override]
+        """Unlike rich's own, it counts in a log too, and leaves no bar behind."""
+        bar = self.add_task(description, total=length_hint(sequence) or None)
+        for item in sequence:
+            yield item
+            self.advance(bar)
+        self.remove_task(bar)
+
     def unfinished(self) -> list[progress.Task]:
         tasks = [task for task in self.tasks if task.visible and task.percentage < 99.99]
         for task in tasks:

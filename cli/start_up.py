@@ -3,23 +3,25 @@
 import atexit
 import gc
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
+import traceback
+from typing import Any
+
+_EXTRAS = ("matplotlib", "scipy.signal", "sklearn")
+_EAGER = ("keras", "lightgbm")
 
 
-def collect_garbage_rarely() -> None:
-    """Importing TensorFlow or Beam makes a million lasting objects. Sweeping them, then and at exit, takes 1.4 s."""
+def start_quickly() -> None:
+    # Importing TensorFlow or Beam makes a million lasting objects. Sweeping them, then and at exit, takes 1.4 s.
     gc.set_threshold(200_000, 20, 100)
     atexit.register(gc.freeze)
+    sys.meta_path.insert(0, _WithoutExtras())
 
 
-@contextmanager
-def without_extras(*, keep_sklearn: bool = False) -> Iterator[None]:
-    """Keras and LightGBM import these if they can, for wrappers and plots that hetev never uses. It takes 0.8 s."""
-    hidden = [name for name in ["matplotlib", *["sklearn"] * (not keep_sklearn)] if name not in sys.modules]
-    sys.modules.update(dict.fromkeys(hidden))  # type: ignore[arg-type]
-    try:
-        yield
-    finally:
-        for name in hidden:
-            del sys.modules[name]
+class _WithoutExtras:
+    """As they load, Keras and LightGBM take these if they are installed, for features that hetev never uses: 1 s."""
+
+    def find_spec(self, name: str, path: Any = None, target: Any = None) -> None:
+        if name in _EXTRAS and any(
+            frame.f_globals.get("__name__") in _EAGER for frame, _ in traceback.walk_stack(None)
+        ):
+            raise ModuleNotFoundError(name=name)

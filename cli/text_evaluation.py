@@ -8,7 +8,6 @@ from pathlib import Path
 import typer
 
 from cli.progress import progress_bars
-from cli.start_up import without_extras
 from cli.text_output import as_json, irregularities, say, show_scores
 from cli.text_taggers import load_tagger, read_tagger_record
 from clinical_text.annotations import read_annotations, short_name
@@ -26,7 +25,7 @@ def evaluate(run: Path, annotations: Sequence[Path], conll: Path | None, *, json
     if conll and conll.exists():
         raise TextError(f"{conll} exists, so it is left alone. Choose another --conll.")
     record, documents = read_tagger_record(run), read_annotations(annotations, counts := Counter[str]())
-    with progress_bars() as progress, without_extras():
+    with progress_bars() as progress:
         predicted = list(load_tagger(run).stream(progress.track(documents, description="Tagging")))
     digests, learned = [text_digest(document.text) for document in documents], set(record.documents)
     results, name = Results.of(group_names(documents), documents, predicted), "+".join(map(short_name, annotations))

@@ -10,7 +10,6 @@ from msgspec import structs
 from rich.progress import Progress
 
 from cli.progress import progress_bars
-from cli.start_up import without_extras
 from cli.text_output import irregularities, say
 from cli.text_taggers import sha256, tagger_class
 from cli.text_words import DEFAULTS, WordSchool, load_word_features
@@ -121,9 +120,7 @@ def _learn(model: str, lesson: Lesson, draft: Path, progress: Progress) -> list[
         progress.update(bar, description=line)
 
     lesson = replace(lesson, on_epoch=on_epoch, on_progress=lambda done: progress.update(bar, total=1, completed=done))
-    with without_extras():
-        tagger = tagger_class(model)
-    tagger.learn(lesson, draft)
+    tagger_class(model).learn(lesson, draft)
     return history
 
 

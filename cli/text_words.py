@@ -85,7 +85,7 @@ class WordSchool:
                 say(f"Note {skipped.doc_id} is left out: {skipped.cause}.", warning=True)
 
         for source in self.sources:
-            yield from self.progress.track(read_notes(source, report), description="Reading notes")
+            yield from self.progress.track(read_notes(source, report), description="Notes read")
         if faults > _SHOWN_FAULTS:
             say(f"{faults - _SHOWN_FAULTS:,} more empty or unreadable notes are left out.", warning=True)
 

@@ -18,11 +18,10 @@ from rich.progress import Progress
 from tfrecords_spec.encoding import EVENT, SEXES, Encoder, Sample, ages
 from tfrecords_spec.errors import DataError
 from tfrecords_spec.lake import Lake
+from tfrecords_spec.splits import SPLITS
 from tfrecords_spec.timeline import Timeline
 from tfrecords_spec.vocabulary import Vocabulary, fit_vocabulary
-from tfrecords_spec.windows import covered
 
-SPLITS = ("train", "tuning", "held_out")
 _ROW = np.dtype(
     [
         ("subject_id", "i8"),
@@ -46,16 +45,15 @@ class StoredSamples(Sequence[Sample]):
 
     def add(self, encoder: Encoder, timeline: Timeline, samples: pa.Table, max_events: int) -> None:
         time = prediction_times(samples)
-        known, start, end = encoder.histories(timeline, time, max_events)
-        needed = covered(start, end, len(known))
+        needed, start, end = encoder.histories(timeline, time, max_events)
         rows = np.empty(len(time), _ROW)
         rows["subject_id"], rows["prediction_time"] = timeline.subject_id, time
         rows["label"] = samples["boolean_value"].to_numpy()
         rows["age"], rows["sex"] = ages(timeline, time), SEXES.index(timeline.sex)
-        rows["first"] = self._file.tell() // EVENT.itemsize + np.append(0, needed.cumsum())[start]
+        rows["first"] = self._file.tell() // EVENT.itemsize + start
         rows["count"] = end - start
         self._parts.append(rows)
-        self._file.write(encoder.encode(timeline, known[needed]).tobytes())
+        self._file.write(encoder.encode(timeline, needed).tobytes())
 
     def finish(self) -> None:
         rows = np.concatenate(self._parts)

@@ -13,7 +13,6 @@ from tfrecords_spec.encoding import Sample
 
 MEMBERS = (("helstm", 0.2), ("helstm", 0.2), ("helstm", 0.2), ("gbt", 0.4))
 """Each with its weight on the log-odds. The weights are fixed: a tuning split is too small to improve on them."""
-_CLASSES = {name: model_class(name) for name, _ in MEMBERS}
 
 
 @dataclass
@@ -27,14 +26,14 @@ class Ensemble:
             folder = job.folder / f"{name}-{number}"
             folder.mkdir(exist_ok=True)
             seed = (job.seed * len(MEMBERS) + number) % 2**31
-            members.append(_CLASSES[name].learn(replace(job, seed=seed, folder=folder, history=[])))
+            members.append(model_class(name).learn(replace(job, seed=seed, folder=folder, history=[])))
             job.progress.advance(bar)
         job.progress.remove_task(bar)
         return cls(members)
 
     @classmethod
     def restore(cls, folder: Path) -> Self:
-        return cls([_CLASSES[name].restore(folder / f"{name}-{n}") for n, (name, _) in enumerate(MEMBERS)])
+        return cls([model_class(name).restore(folder / f"{name}-{n}") for n, (name, _) in enumerate(MEMBERS)])
 
     def log_odds(self, samples: Sequence[Sample]) -> NDArray[np.float64]:
         weighted = (

@@ -29,6 +29,7 @@ class Logistic(Struct):
     @classmethod
     def learn(cls, job: Job) -> Self:
         from sklearn.linear_model import LogisticRegression
+        from threadpoolctl import threadpool_limits
 
         columns, train, tuning = Columns.fitting(job), job.data.train, job.data.tuning
         rows, tuning_rows = (_filled(columns.table(samples)) for samples in (train, tuning))
@@ -38,7 +39,8 @@ class Logistic(Struct):
         penalties = _INVERSE_PENALTIES if len(tuning) else [_WITHOUT_TUNING]
         for inverse_penalty in job.progress.track(penalties, description="Trying penalties"):
             # As weights, since scikit-learn 1.10 renamed the parameter for the penalty.
-            regression.fit(rows, train.labels, sample_weight=np.full(len(rows), inverse_penalty, np.float32))
+            with threadpool_limits(1):  # NumPy's and SciPy's threads fight over the cores, and take five times as long
+                regression.fit(rows, train.labels, sample_weight=np.full(len(rows), inverse_penalty, np.float32))
             weights, intercept = regression.coef_[0], regression.intercept_[0]
             fitted = cls(columns, weights.tolist(), float(intercept - centre @ weights))
             risks = regression.predict_proba(tuning_rows - centre)[:, 1] if len(tuning) else []

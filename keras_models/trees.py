@@ -41,7 +41,7 @@ class BoostedTrees:
             "deterministic": True,
             "force_col_wise": True,
             "verbose": -1,
-            "num_threads": 1 if len(train) < 50_000 else 0,  # on a small table, threads mostly wait for each other
+            "num_threads": 1 if len(train) < 10_000 else 0,  # on a small table, threads mostly wait for each other
         }
         training = lightgbm.Dataset(columns.table(train), train.labels)
         rounds = _MOST_TREES if len(tuning) else _WITHOUT_TUNING

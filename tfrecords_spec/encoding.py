@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from tfrecords_spec.timeline import SLOTS, YEAR, Timeline
+from tfrecords_spec.timeline import NO_CATEGORY, SLOTS, YEAR, Timeline
 from tfrecords_spec.vocabulary import Vocabulary, fold
-from tfrecords_spec.windows import window_bounds
+from tfrecords_spec.windows import covered, window_bounds
 
 # Type 0 is padding and category 0 is none. The vocabulary's own entries follow these.
 AGE, SEX, FIRST_TYPE = 1, 2, 3
@@ -59,19 +59,26 @@ class Encoder:
     def histories(
         self, timeline: Timeline, prediction_time: NDArray[np.int64], max_events: int
     ) -> tuple[NDArray[np.intp], NDArray[np.int64], NDArray[np.int64]]:
-        """The positions of the events of known type, and each sample's range [start, end) among those."""
+        """The positions of the events that any sample reads, and each sample's range [start, end) among those."""
         known = np.flatnonzero(self.types_of(timeline))
-        return known, *window_bounds(timeline.time[known], prediction_time, max_events)
+        start, end = window_bounds(timeline.time[known], prediction_time, max_events)
+        needed = covered(start, end, len(known))
+        before = np.concatenate([[0], needed.cumsum()])
+        return known[needed], before[start], before[end]
 
     def encode(self, timeline: Timeline, positions: NDArray[np.intp]) -> Events:
-        events = np.empty(len(positions), EVENT)
-        events["time"], events["type"] = timeline.time[positions], self.types_of(timeline)[positions]
-        column = _column(events["type"].astype(np.int64)[:, None], np.arange(SLOTS))
-        texts = np.array([*(self._texts.get(key, 0) for key in map(self._key, timeline.strings)), 0])  # -1 is none
-        keys = column << 32 | texts[timeline.category[:, positions].T]
-        found = self._category_keys.searchsorted(keys)
-        events["category"] = np.where(self._category_keys[found] == keys, self._categories[found], 0)
-        events["value"] = np.interp(_on_axis(column, timeline.value[:, positions].T), self._axis, self._scores)
+        events, types = np.zeros(len(positions), EVENT), self.types_of(timeline)[positions].astype(np.int64)
+        events["time"], events["type"], events["value"] = timeline.time[positions], types, np.nan
+        texts = np.array([self._texts.get(key, 0) for key in map(self._key, timeline.strings)], np.int64)
+        for slot in range(SLOTS):
+            category, value = timeline.category[slot, positions], timeline.value[slot, positions]
+            if len(at := (category != NO_CATEGORY).nonzero()[0]):
+                keys = _column(types[at], slot) << 32 | texts[category[at]]
+                found = self._category_keys.searchsorted(keys)
+                events["category"][at, slot] = np.where(self._category_keys[found] == keys, self._categories[found], 0)
+            if len(at := (~np.isnan(value)).nonzero()[0]):
+                on_axis = _on_axis(_column(types[at], slot), value[at])
+                events["value"][at, slot] = np.interp(on_axis, self._axis, self._scores)
         return events
 
     def samples(self, timeline: Timeline, prediction_time: NDArray[np.int64], max_events: int) -> list[Sample]:

@@ -53,9 +53,9 @@ def replacing(file: Path, *, durable: bool = True) -> Iterator[Path]:
 
 
 @contextmanager
-def only_writer(folder: Path) -> Iterator[None]:
-    """Refuses a second process that would write `folder`. The lock dies with its process."""
-    lock = FileLock(file := _beside(folder, "lock"), blocking=False)
+def only_writer(folder: Path, inside: str = "") -> Iterator[None]:
+    """Refuses a second process that would write `folder`, or that entry in it. The lock dies with its process."""
+    lock = FileLock(file := _beside(folder / inside, "lock"), blocking=False)
     try:
         lock.acquire()
     except Timeout:

@@ -134,14 +134,16 @@ class _ValueSample:
     def __init__(self) -> None:
         self._parts = [np.empty(0, self._ROW)]
         self._waiting = 0
+        self._to_beat = np.ones(1)  # by column, the highest ticket in a full sample; the last is for later columns
 
     def add(self, column: NDArray[np.int64], value: NDArray[np.float32], subject_id: int) -> None:
-        part = np.empty(len(column), self._ROW)
-        part["column"], part["value"] = column, value
-        part["ticket"] = np.random.default_rng(subject_id % 2**64).random(len(part))
+        ticket = np.random.default_rng(subject_id % 2**64).random(len(column))
+        hopeful = np.flatnonzero(ticket <= self._to_beat.take(column, mode="clip"))
+        part = np.empty(len(hopeful), self._ROW)
+        part["column"], part["ticket"], part["value"] = column[hopeful], ticket[hopeful], value[hopeful]
         self._parts.append(part)
         self._waiting += len(part)
-        if self._waiting > max(1_000_000, len(self._parts[0])):
+        if self._waiting > max(200_000, len(self._parts[0])):
             self._thin()
 
     def by_column(self) -> dict[int, NDArray[np.float32]]:
@@ -150,8 +152,12 @@ class _ValueSample:
         return dict(zip(columns.tolist(), np.split(rows["value"], starts)[1:], strict=True))
 
     def _thin(self) -> NDArray[np.void]:
-        rows = np.concatenate(self._parts)
+        rows = np.concatenate([part.view(np.uint8) for part in self._parts]).view(self._ROW)  # not field by field
         order = np.argsort(rows["column"] + rows["ticket"] / 2)
         column = rows["column"][order]
-        self._parts, self._waiting = [rows[order[np.arange(len(rows)) - column.searchsorted(column) < _SAMPLE_SIZE]]], 0
+        rank = np.arange(len(rows)) - column.searchsorted(column)
+        last = rows[order[rank == _SAMPLE_SIZE - 1]]
+        self._to_beat = np.ones(column.max(initial=0) + 2)
+        self._to_beat[last["column"]] = last["ticket"]
+        self._parts, self._waiting = [rows[order[rank < _SAMPLE_SIZE]]], 0
         return self._parts[0]

@@ -38,7 +38,7 @@ def command() -> None:
         (FOLDER / MARKER).write_text(
             "`hetev demo` invented the patients in hospital/ and annotations/, and rewrites them on each run.\n"
         )
-    with only_writer(FOLDER / "hospital"):
+    with only_writer(FOLDER, inside="hospital"):
         typer.echo(f"Generating {PATIENTS:,} invented patients in {FOLDER / 'hospital'}, in MIMIC-III's layout.")
         write_hospital(FOLDER / "hospital", annotations=FOLDER / "annotations")
         typer.secho(f"\n$ cd {FOLDER}", bold=True)

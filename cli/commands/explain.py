@@ -24,12 +24,11 @@ def command(
     from cli.explaining import explain
     from cli.page_file import check_page_path, write_page
     from cli.progress import progress_bars
-    from cli.start_up import without_extras
     from reporting.explanation import render_explanation
 
     out = out or Path(f"explain-{subject}.html")
     check_page_path(out)
-    with progress_bars() as progress, without_extras():
+    with progress_bars() as progress:
         progress.add_task(f"Explaining subject {subject}", total=None)
         explanation = explain(run, source, subject, at=at, date_order=date_order, max_unreadable=max_unreadable)
     write_page(out, render_explanation(explanation))

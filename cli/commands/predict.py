@@ -33,12 +33,11 @@ def command(
     from beam_jobs.prediction import read_patients
     from cli.prediction_file import check_prediction_path, write_prediction_file
     from cli.progress import progress_bars
-    from cli.start_up import without_extras
     from keras_models import load_run
 
     check_prediction_path(out)
     remarks = list[str]()
-    with progress_bars() as progress, without_extras():
+    with progress_bars() as progress:
         progress.add_task(f"Predicting with {run}", total=None)
         trained = load_run(run)
         task, settings = trained.record.task, trained.record.lake_settings

@@ -22,6 +22,7 @@ from clinical_text.tagging.viterbi import viterbi
 
 _MODEL, _CLASSES = "model.crfsuite", "word_classes.json"
 _ITERATIONS = 80
+_PREPARING = 0.25  # about the share of the time that passes before the first iteration
 _PENALTIES = {"c1": 0.02, "c2": 0.05}
 _SENTENCES_AT_A_TIME = 256
 
@@ -79,7 +80,8 @@ class FeatureCRF(Tagger):
 def training_sentences(features: Features, lesson: Lesson) -> Iterator[tuple[list[dict[str, float]], list[str]]]:
     """Each token's features by name, and the tags."""
     spell = lru_cache(maxsize=1 << 17)(lambda *key: tuple(features.spell(*key).items()))
-    for document in lesson.documents:
+    for done, document in enumerate(lesson.documents):
+        lesson.on_progress(_PREPARING * done / len(lesson.documents))
         passage = Passage.of(document)
         sentences = passage.labelled(to_tags(passage.tokens, document.spans))
         hints = rule_tags(passage) if lesson.settings.rules else []
@@ -100,4 +102,4 @@ class _Trainer(pycrfsuite.BaseTrainer):
 
     def message(self, message: str) -> None:
         if iteration := re.search(r"Iteration #(\d+)", message):
-            self._on_progress(int(iteration[1]) / self._iterations)
+            self._on_progress(_PREPARING + (1 - _PREPARING) * int(iteration[1]) / self._iterations)

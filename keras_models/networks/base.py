@@ -102,9 +102,8 @@ class Network(keras.Model):
             ops.mean(ops.softplus(members) - batch["label"][:, None] * members)
             for members in self.paths(representation, batch, training=True)
         ]
-        return sum(losses) + extra + (self.summary_path.penalty() if self.summary_path else 0), sum(losses) / len(
-            losses
-        )
+        penalty = self.summary_path.penalty() if self.summary_path else 0
+        return sum(losses) + extra + penalty, sum(losses) / len(losses)
 
     def paths(self, representation: Tensor, batch: Tensors, training: bool) -> list[Tensor]:
         """`(batch, members)` log-odds from the recurrent layer, and from the summaries."""
