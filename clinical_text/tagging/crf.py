@@ -1,6 +1,8 @@
 """A linear-chain CRF. CRFsuite trains it; tagging works from its weights, many sentences at a time."""
 
+import errno
 import re
+import struct
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache, lru_cache, partial
 from itertools import chain, islice
@@ -43,9 +45,11 @@ class FeatureCRF(Tagger):
         for items, tags in training_sentences(features, lesson):
             trainer.append(items, tags)
         trainer.train(str(folder / _MODEL))
-        # CRFsuite says nothing if the disk is full. This write, coming next, does.
         (folder / _CLASSES).write_bytes(msgspec.json.encode(classes))
-        return cls(features, read_weights((folder / _MODEL).read_bytes()))
+        try:
+            return cls(features, read_weights((folder / _MODEL).read_bytes()))
+        except (ValueError, IndexError, struct.error):  # CRFsuite says nothing when a write fails
+            raise OSError(errno.ENOSPC, "CRFsuite could not write its model", str(folder)) from None
 
     @classmethod
     def restore(cls, folder: Path, settings: Settings) -> Self:

@@ -16,10 +16,14 @@ class Weights(NamedTuple):
 
 
 def read_weights(content: bytes) -> Weights:
-    features_at, tags_at, names_at = struct.unpack_from("<3I", content, 28)
+    """Raises ValueError or struct.error for a file that is not whole."""
+    features_at, tags_at, names_at, _, index_at = struct.unpack_from("<5I", content, 28)
     tags, names = _strings(content, tags_at), _strings(content, names_at)
     (count,) = struct.unpack_from("<I", content, features_at + 8)
     features = np.frombuffer(content, _FEATURE, count, features_at + 12)
+    # The file ends with an index of the features by name, which tagging does not need.
+    if len(content) != index_at + 12 + 8 * len(names) + 4 * np.count_nonzero(features["is_move"] == 0):
+        raise ValueError("the model is cut short")
     emissions, moves = np.zeros((len(names), len(tags))), np.zeros((len(tags) + 1, len(tags) + 1))
     for is_move, table in enumerate([emissions, moves]):
         own = features[features["is_move"] == is_move]

@@ -1,6 +1,8 @@
 import gzip
+import random
 from dataclasses import dataclass
 
+import pycrfsuite
 import pytest
 
 from clinical_text.ami.rules import Rules
@@ -9,10 +11,14 @@ from clinical_text.documents import Document, Span
 from clinical_text.tagging import hints
 from clinical_text.tagging.abbreviations import follow_abbreviations
 from clinical_text.tagging.base import Lesson, Settings
-from clinical_text.tagging.crf import FeatureCRF
+from clinical_text.tagging.crf import FeatureCRF, training_sentences
+from clinical_text.tagging.crf_features import Features
 from clinical_text.tagging.experiments import cross_validate
 from clinical_text.tagging.features import cluster_features, parts_of_speech
 from clinical_text.tagging.folds import group_names
+from clinical_text.tagging.passages import Passage
+from clinical_text.tokens import tokenize
+from clinical_text.words.features import WordFeatures
 
 
 def patients(count):
@@ -58,6 +64,38 @@ def test_a_crf_follows_the_rules_of_the_day_except_where_it_was_corrected(tmp_pa
     assert found(text) == ["diaphoresis", "wobbles"]
     monkeypatch.setattr(hints, "_rules", lambda: Rules([("Symptom", "collywobs")]))
     assert found(text) == ["diaphoresis", "wobbles", "collywobs"]
+
+
+@pytest.mark.parametrize("settings", [Settings(rules=True), Settings("paper", pos=True)], ids=["default", "paper"])
+def test_tagging_from_the_weights_agrees_with_crfsuite(tmp_path, settings):
+    """Random spans in random text give weights with no pattern, and many close calls."""
+    chance, documents = random.Random(0), []
+    words = ["Chest", "pain", "no", "ST", "elevation", "5.2", "troponin", "é", "the", ".", ".\n\n"]
+    for number in range(60):
+        tokens = tokenize(text := " ".join(chance.choices(words, k=30)))
+        firsts = chance.sample(range(0, 28, 4), 6)
+        spans = [Span(tokens.starts[n], tokens.ends[n + chance.randrange(3)], chance.choice("AB")) for n in firsts]
+        documents.append(Document(str(number), text, spans * (number < 40)))
+    clusters = {"pain": "0101", "the": "11"}
+    FeatureCRF.learn(Lesson(documents[:40], WordFeatures(None, clusters), settings), tmp_path)
+    features = Features(settings, {word: cluster_features(bits) for word, bits in clusters.items()})
+    (oracle := pycrfsuite.Tagger()).open(str(tmp_path / "model.crfsuite"))
+    unseen = Lesson(documents[40:], settings=settings)
+    expected = [oracle.tag(items) for items, _ in training_sentences(features, unseen)]
+    assert FeatureCRF.restore(tmp_path, settings).label(list(map(Passage.of, unseen.documents))) == expected
+    assert len({tag for tags in expected for tag in tags}) == 5
+
+
+def test_features_stop_at_the_ends_of_a_sentence():
+    features = Features(Settings(), {})
+    lesson = Lesson([Document("", "a b\nc\n", pretokenized=True)])
+    (a, b), (c,) = (
+        [{name for name in item if "word=" in name or "=" not in name or "with" in name} for item in items]
+        for items, _ in training_sentences(features, lesson)
+    )
+    assert a == {"bias", "first", "0:word=a", "1:word=b", "with next=a b"}
+    assert b == {"bias", "last", "0:word=b", "-1:word=a", "with previous=a b"}
+    assert c == {"bias", "first", "last", "0:word=c"}
 
 
 def test_copies_of_a_text_join_their_groups():
