@@ -4,7 +4,7 @@ BENCH ?= $(patsubst benchmarks/bench_%.py,%,$(sort $(wildcard benchmarks/bench_*
 SEEDS ?= 3
 EPOCH_SAMPLES ?= 50000
 
-.PHONY: setup demo test bench parity paper requirements
+.PHONY: setup demo test wheel-test bench parity paper requirements
 
 setup: .venv/installed
 
@@ -22,6 +22,9 @@ test: setup
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	$(BIN)/pytest -q -n 2 --dist loadfile
+
+wheel-test: setup
+	tests/wheel.sh $(abspath $(BIN))/uv $(PYTHON)
 
 bench: setup
 	for name in $(BENCH); do $(BIN)/python -m benchmarks.bench_$$name || exit; done

@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from cli.start_up import start_quickly
+from cli.process import tune_process
 from clinical_text.errors import TextError
 from reporting.errors import ReportError
 from tfrecords_spec.errors import NO_ROOM, DataError
@@ -52,7 +52,7 @@ for panel, names in COMMANDS.items():
 def main() -> None:
     os.umask(0o077)  # Everything that a command writes holds patient data.
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # A scheduler's stop tidies up as Ctrl-C does.
-    start_quickly()
+    tune_process()
     try:
         app(prog_name="hetev")
     except (DataError, TextError, ReportError, OSError) as error:

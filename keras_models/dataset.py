@@ -40,7 +40,7 @@ class StoredSamples(Sequence[Sample]):
 
     def __init__(self, folder: Path) -> None:
         self._file = tempfile.TemporaryFile(dir=folder)  # noqa: SIM115
-        weakref.finalize(self, self._file.close)
+        weakref.finalize(self, self._file.raw.close)  # with no flush, which a full disk would fail again
         self._parts = [np.empty(0, _ROW)]
 
     def add(self, encoder: Encoder, timeline: Timeline, samples: pa.Table, max_events: int) -> None:

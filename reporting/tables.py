@@ -45,7 +45,7 @@ class Estimate:
 
 def _decimal(value: float, sign: str = "") -> str:
     """Three decimals, or four where three would pass a small number off as zero."""
-    return format(value, f"{sign}z.{4 if 0 < abs(value) < 0.001 else 3}f").replace("-", "−")
+    return format(value, f"{sign}z.{4 if 0.00005 <= abs(value) < 0.001 else 3}f").replace("-", "−")
 
 
 Cell = str | int | float | Estimate | None

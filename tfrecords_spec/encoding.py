@@ -37,6 +37,8 @@ class Encoder:
     def __init__(self, vocabulary: Vocabulary) -> None:
         key = self._key = fold if vocabulary.folded else str
         self._types = {key(known.code): n for n, known in enumerate(vocabulary.types, FIRST_TYPE)}
+        codes = [""] * FIRST_TYPE + [known.code for known in vocabulary.types]
+        self._alphabetical = np.argsort(sorted(range(len(codes)), key=codes.__getitem__))
         self._texts = {text: n for n, text in enumerate(sorted({key(c.text) for c in vocabulary.categories}), 1)}
         keys = [_column(c.type + FIRST_TYPE, c.slot) << 32 | self._texts[key(c.text)] for c in vocabulary.categories]
         self._category_keys = np.array([*sorted(keys), np.iinfo(np.int64).max])
@@ -60,8 +62,12 @@ class Encoder:
         self, timeline: Timeline, prediction_time: NDArray[np.int64], max_events: int
     ) -> tuple[NDArray[np.intp], NDArray[np.int64], NDArray[np.int64]]:
         """The positions of the events that any sample reads, and each sample's range [start, end) among those."""
-        known = np.flatnonzero(self.types_of(timeline))
-        start, end = window_bounds(timeline.time[known], prediction_time, max_events)
+        known = np.flatnonzero(types := self.types_of(timeline))
+        time, place = timeline.time[known], self._alphabetical[types[known]]
+        # Events at one time lie in the order of their codes, and another spelling of those must not change it.
+        if ((time[1:] == time[:-1]) & (place[1:] < place[:-1])).any():
+            known = known[np.lexsort((place, time))]
+        start, end = window_bounds(time, prediction_time, max_events)
         needed = covered(start, end, len(known))
         before = np.concatenate([[0], needed.cumsum()])
         return known[needed], before[start], before[end]

@@ -31,11 +31,14 @@ def command(
     Example: hetev predict runs/helstm-mortality-48h-0 new-patients.csv --out risks.csv
     """
     from beam_jobs.prediction import read_patients
+    from beam_jobs.settings import Settings
+    from beam_jobs.sources import open_source
     from cli.prediction_file import check_prediction_path, write_prediction_file
     from cli.progress import progress_bars
     from keras_models import load_run
 
     check_prediction_path(out)
+    open_source(source, Settings())  # A mistyped path should not wait for TensorFlow to load.
     remarks = list[str]()
     with progress_bars() as progress:
         progress.add_task(f"Predicting with {run}", total=None)

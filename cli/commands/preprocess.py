@@ -14,7 +14,9 @@ _KNOWN, _NOTES, _READING, _RUNNING = "When records become known", "Notes", "Read
 
 def command(
     source: Annotated[str, typer.Argument(help="MIMIC, MEDS, PhysioNet 2012, a table of events, or notes.")],
-    beam_options: Annotated[list[str] | None, typer.Argument(metavar="[-- BEAM OPTIONS]", show_default=False)] = None,
+    beam_options: Annotated[
+        list[str] | None, typer.Argument(metavar="-- BEAM OPTIONS", help="For Dataflow.", show_default=False)
+    ] = None,
     lake: Annotated[str, _option("The folder or gs:// path to write.")] = "lake",
     task: Annotated[list[str] | None, _option("death, mortality-48h or potassium. Default: all that fit.")] = None,
     labels: Annotated[str | None, _option("A table of subject_id, prediction_time and boolean_value.")] = None,

@@ -14,7 +14,7 @@ _EVERY_MODEL = ("model", "lake", "out", "seed", "resume", "overwrite")
 _EVENT_OPTIONS = ("task", "preset", "epochs", "max_events", "min_count", "epoch_samples", "units", "learning_rate")
 
 
-def _option(help_text: str | None, panel: str | None, *names: str, **more: Any) -> Any:
+def _option(help_text: str, panel: str | None, *names: str, **more: Any) -> Any:
     return typer.Option(*names, help=help_text, rich_help_panel=panel, **more)
 
 
@@ -27,12 +27,14 @@ def command(
     preset: Annotated[str | None, typer.Option(help="default, or paper for the paper's model.")] = None,
     epochs: Annotated[int | None, typer.Option(min=1, help="The most epochs that will run.")] = None,
     seed: Annotated[int, typer.Option(min=0, max=2**31 - 1, help="Fixes the run, except for word2vec.")] = 0,
-    resume: Annotated[bool, typer.Option("--resume", help="Continue an interrupted run.")] = False,
+    resume: Annotated[
+        bool, typer.Option("--resume", help="Continue an interrupted run, and never restart it.")
+    ] = False,
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace a finished run.")] = False,
     min_count: Annotated[int | None, typer.Option(min=1, help="Drop event types or words seen less often.")] = None,
     units: Annotated[int | None, typer.Option(min=1, max=2048, help="A network's hidden size.")] = None,
-    learning_rate: Annotated[float | None, typer.Option(min=0)] = None,
-    task: Annotated[str | None, _option(None, _EVENTS, show_default="the lake's first")] = None,
+    learning_rate: Annotated[float | None, typer.Option(min=0, help="A network's step size.")] = None,
+    task: Annotated[str | None, _option("What to predict.", _EVENTS, show_default="the lake's first")] = None,
     max_events: Annotated[int | None, _option("The window's length.", _EVENTS, min=3, show_default="1000")] = None,
     epoch_samples: Annotated[int | None, _option("Thin each epoch to this many windows.", _EVENTS, min=1)] = None,
     annotations: Annotated[

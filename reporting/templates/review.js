@@ -92,7 +92,7 @@ function drawList() {
   const rows = listed.slice(first, first + clientHeight / ROW_HEIGHT + 2).map((item, at) => {
     const row = element("div", "", { className: "row", role: "option", ariaSelected: item === selected, onclick: () => select(item) });
     row.style.top = `${(first + at) * ROW_HEIGHT}px`;
-    row.append(element("span", item.doc_id, { title: item.doc_id }));
+    row.appendChild(element("span", "", { title: item.doc_id })).append(element("bdi", item.doc_id));
     row.append(...headings.slice(1).map((heading) => verdict("span", cell(item, heading.dataset.column))));
     return row;
   });

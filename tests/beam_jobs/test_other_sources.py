@@ -12,6 +12,7 @@ from beam_jobs.prediction import read_patients
 from tests.beam_jobs.hospital import ZERO, build, clock, listed, samples_of, timelines_of
 from tfrecords_spec.errors import DataError
 from tfrecords_spec.event_table import timelines_from_table
+from tfrecords_spec.splits import SPLITS
 from tfrecords_spec.timeline import HOUR, YEAR
 
 RECORD = (
@@ -103,6 +104,41 @@ def test_an_event_table_needs_labels_and_its_value_column(own):
     (own / "events.csv").write_text(EVENTS.replace("numeric_value", "Value"))
     with pytest.raises(DataError, match="has a column Value and no numeric_value"):
         build(own / "events.csv", own / "lake", labels=own / "labels.csv")
+
+
+@pytest.mark.parametrize(
+    ("event", "label", "refused"),
+    [
+        ("2024-01-31T10:00+02:00", "2024-01-31 09:00", True),
+        ("2024-01-31T10:00+02:00", "31 Jan 2024", True),
+        ("2024-01-31 10:00:00", "2024-01-31T09:00-05:00", True),
+        ("2024-01-31T10:00+02:00", "2024-01-31T07:00Z", False),
+        ("2024-01-31 10:00:00 UTC", "2024-01-31 09:00", False),
+    ],
+)
+def test_a_zone_on_one_side_cannot_let_a_later_event_in(own, event, label, refused):
+    (own / "events.csv").write_text(f"subject_id,time,code\n1,1950-01-01,MEDS_BIRTH\n1,{event},Late\n")
+    (own / "labels.csv").write_text(f"subject_id,prediction_time,boolean_value\n1,{label},true\n")
+    if refused:
+        with pytest.raises(DataError, match=r"has times with a zone, and .* without"):
+            build(own / "events.csv", own / "lake", labels=own / "labels.csv")
+    else:
+        lake = build(own / "events.csv", own / "lake", labels=own / "labels.csv")
+        ((timeline, samples),) = lake.patients("labels", SPLITS)
+        assert timeline.time[0] - samples["prediction_time"][0].value == HOUR
+
+
+@pytest.mark.parametrize("table", ["events", "labels"])
+def test_a_header_alone_is_named(own, table):
+    (own / f"{table}.csv").write_text((own / f"{table}.csv").read_text().splitlines()[0])
+    with pytest.raises(DataError, match=f"table of {table} has a header and no rows"):
+        build(own / "events.csv", own / "lake", labels=own / "labels.csv")
+
+
+def test_reserved_codes_may_be_in_lower_case(own):
+    clean = build(own / "events.csv", own / "lake", labels=own / "labels.csv").events.fingerprint
+    (own / "events.csv").write_text(EVENTS.replace("MEDS_BIRTH", "meds_birth").replace("MEDS_DEATH", "meds_death"))
+    assert build(own / "events.csv", own / "lake", labels=own / "labels.csv").events.fingerprint == clean
 
 
 def split_sizes(lake):

@@ -22,6 +22,9 @@ def test_prediction_sees_what_the_lake_holds(tmp_path, monkeypatch):
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path / "temp"))
     for task in ("mortality-48h", "potassium"):
         assert samples(source, task, lake.events.settings) == samples_of(lake, task)
+    under_way = read_patients(source, "death", lake.events.settings)
+    next(under_way)
+    assert not list((tmp_path / "temp").iterdir())  # so a kill leaves no rows behind
     read = {
         timeline.subject_id: listed(timeline) for timeline, _ in read_patients(source, "death", lake.events.settings)
     }

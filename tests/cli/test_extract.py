@@ -8,6 +8,7 @@ from typer.testing import CliRunner
 from cli import extraction
 from cli.app import app
 from clinical_text.brat import read_brat
+from clinical_text.errors import TextError
 from tfrecords_spec.errors import DataError
 
 NOTES = {
@@ -15,6 +16,7 @@ NOTES = {
     "=clear": "No chest pain. Troponin negative. He feels an elephant on his chest.",
     "knee": "Knee replacement.",
 }
+IN_WORKERS = {"_BATCH_CHARACTERS": 1, "_BATCHES_WITHOUT_WORKERS": 1, "THREADS": 2}
 
 
 def run(*arguments):
@@ -68,7 +70,7 @@ def test_an_admissions_notes_make_one_case_in_this_process_or_in_workers(tmp_pat
     cases = [(name, case["hadm_id"], case["whas"]) for name, case in read_cases(tmp_path / "one").items()]
     assert cases == [("a1", "10", "met"), *((*ids, "insufficient") for ids in [("b", "11"), ("c", ""), ("d", "")])]
 
-    for name, value in {"_BATCH_CHARACTERS": 1, "_BATCHES_WITHOUT_WORKERS": 1, "THREADS": 2}.items():
+    for name, value in IN_WORKERS.items():
         monkeypatch.setattr(extraction, name, value)
     run(source, "--out", tmp_path / "many")
     for name in ("cases.csv", "entities.jsonl", "brat/a2.ann"):
@@ -125,7 +127,7 @@ def test_a_tagger_with_no_ami_type_is_refused(notes, tmp_path):
     assert not (tmp_path / "out").exists()
 
 
-def test_a_tagger_trained_on_corrected_files_replaces_the_lexicon(notes, tmp_path):
+def test_a_tagger_trained_on_corrected_files_replaces_the_lexicon(notes, tmp_path, monkeypatch):
     (corrected := tmp_path / "corrected").mkdir()
     for number in range(4):
         (corrected / f"{number}.txt").write_text(f"Knee pain on day {number}.")
@@ -134,3 +136,38 @@ def test_a_tagger_trained_on_corrected_files_replaces_the_lexicon(notes, tmp_pat
     assert CliRunner().invoke(app, train, catch_exceptions=False).exit_code == 0
     run(notes, "--out", tmp_path / "out", "--model", tmp_path / "run")
     assert [(each["text"], each["assertion"]) for each in read_entities(tmp_path / "out")] == [("Knee", "Present")]
+    for name, value in IN_WORKERS.items():
+        monkeypatch.setattr(extraction, name, value)
+    run(notes, "--out", tmp_path / "many", "--model", tmp_path / "run")
+    assert read_entities(tmp_path / "many") == read_entities(tmp_path / "out")
+
+
+@pytest.mark.parametrize("name", ["notes.csv", "notes.jsonl"])
+@pytest.mark.parametrize(
+    ("later", "earlier", "options", "first"),
+    [
+        ("2024-02-01 08:00", "2024-01-31", [], "early"),
+        ("2/1/2024 8:00 AM", "1/31/2024", [], "early"),
+        ("1 Feb 2024", "31.01.2024", [], "early"),
+        ("01/03/2024", "02/01/2024", ["--date-order", "dmy"], "early"),
+        ("01/03/2024", "02/01/2024", [], "late"),
+        ("2024-02-01", "45322", [], "late"),
+    ],
+)
+def test_notes_are_in_time_order_or_the_user_is_told(tmp_path, name, later, earlier, options, first):
+    rows = [{"id": "late", "charttime": later}, {"id": "early", "charttime": earlier}]
+    rows = [row | {"hadm_id": 1, "text": "Fall."} for row in rows]
+    with (tmp_path / name).open("w", newline="") as file:
+        if name.endswith("csv"):
+            csv.writer(file).writerows([rows[0].keys(), *(row.values() for row in rows)])
+        else:
+            file.writelines(json.dumps(row) + "\n" for row in rows)
+    result = run(tmp_path / name, "--out", tmp_path / "out", *options)
+    assert list(read_cases(tmp_path / "out")) == [first]
+    assert ("not all with a clear charttime" in result.stderr) == (first == "late")
+
+
+def test_a_lexicons_mistake_names_its_file(notes, tmp_path):
+    (tmp_path / "terms.csv").write_text("term,type\n<b>ache</b>,Symptom\n")
+    with pytest.raises(TextError, match=r"terms\.csv: The lexicon has no class b"):
+        run(notes, "--out", tmp_path / "out", "--lexicon", tmp_path / "terms.csv")

@@ -94,7 +94,7 @@ def test_an_interrupted_run_resumes_to_the_same_networks(monkeypatch):
             hetev(line)
     with pytest.raises(DataError, match="other settings"):
         hetev(f"{line} --resume --seed 1")
-    hetev(f"{line} --resume")
+    hetev(line)
     assert record("again")["checksums"] == record("bilstm-crf-train-0")["checksums"]
     assert len(record("again")["history"]) == 4
 
@@ -108,6 +108,22 @@ def test_a_damaged_model_is_named(tmp_path):
     (run / "model.crfsuite").write_bytes((run / "model.crfsuite").read_bytes()[:200])
     with pytest.raises(DataError, match=r"model\.crfsuite is damaged"):
         load_tagger(run)
+
+
+def test_damaged_word_features_are_named(tmp_path):
+    run = shutil.copytree(next(Path("runs").glob("brown-*")), tmp_path / "run")
+    (run / "clusters.tsv").write_text("".join((run / "clusters.tsv").read_text().splitlines(keepends=True)[:-9]))
+    with pytest.raises(DataError, match=r"clusters\.tsv is damaged"):
+        hetev(f"train crf {TRAIN} --clusters {run} --out {tmp_path / 'out'}")
+
+
+def test_without_gensim_taggers_use_clusters_and_say_so(tmp_path, monkeypatch):
+    monkeypatch.setattr("clinical_text.words.features.find_spec", lambda name: None)
+    assert "need gensim" in hetev(f"train crf {TRAIN} --epochs 1 --out {tmp_path / 'run'}").stdout
+    (features,) = record(tmp_path / "run")["word_features"]
+    assert "clusters" in features
+    with pytest.raises(DataError, match=r"Python 3\.11 to 3\.13"):
+        hetev("train word2vec --seed 1")
 
 
 @pytest.mark.parametrize(

@@ -1,3 +1,4 @@
+import json
 import tarfile
 from collections import Counter
 
@@ -81,3 +82,28 @@ def test_real_corpora_keep_every_span(real_data, tmp_path):
     for path, expected in published.items():
         documents = read_annotations([path], counts := Counter())
         assert sum(len(document.spans) for document in documents) + counts[brat.REPEATED] == expected
+
+
+def test_a_span_typed_by_hand_is_told_its_offsets():
+    with pytest.raises(TextError, match=r"line 1: .* It stands at 15 25\.$"):
+        parse("T1\tS 21 25\tchest pain", "chest pain, no chest\npain")
+
+
+@given(st.lists(st.sampled_from(["pain", "é", "𝛼", " ", "\r\n", "\u2028", '"']), min_size=1), st.data())
+def test_json_lines_keep_their_offsets(tmp_path_factory, pieces, data):
+    tokens = tokenize(text := "".join(pieces) + "x ")
+    at = data.draw(st.integers(0, len(tokens.words) - 1))
+    line = {"id": 7, "subject_id": 3, "text": text, "label": [[tokens.starts[at], len(text), "Lab"]]}
+    path = tmp_path_factory.getbasetemp() / "spans.jsonl"
+    path.write_bytes(f"\ufeff{json.dumps(line, ensure_ascii=False)}\r\n\r\n".encode())
+    assert read_annotations([path], Counter()) == [
+        Document("7", text, [Span(tokens.starts[at], len(text) - 1, "Lab")], "3")
+    ]
+
+
+@pytest.mark.parametrize("label", ['[[0, 99, "S"]]', '[[-3, 6, "S"]]', '[[0, 6, "two words"]]', '"secret"'])
+def test_a_bad_json_line_is_named_and_not_quoted(tmp_path, label):
+    (tmp_path / "a.jsonl").write_text(f'\n{{"text": "secret", "label": {label}}}')
+    with pytest.raises(TextError, match=r"a\.jsonl, line 2") as error:
+        read_annotations([tmp_path / "a.jsonl"], Counter())
+    assert "secret" not in str(error.value)

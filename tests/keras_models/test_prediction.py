@@ -38,6 +38,23 @@ def test_without_times_each_patient_is_scored_at_their_latest_event(run, events)
     assert run.predict(one.to_pydict())["prediction_time"].to_pylist() == [pc.max(one["time"]).as_py()]
 
 
+def test_other_spellings_of_codes_and_categories_change_nothing(run, events):
+    """At one time, too, where `NOISE-A` sorts before `marker` and `noise-a` after it."""
+    hourly = events.set_column(1, "time", pc.floor_temporal(events["time"], 6, "hour"))
+    respelt = hourly.set_column(2, "code", pc.replace_substring(hourly["code"], "noise-a", "NOISE-A"))
+    respelt = respelt.set_column(4, "text_value", pc.replace_substring(hourly["text_value"], "lar", "LAR."))
+    assert run.predict(respelt) == run.predict(hourly)
+
+
+def test_times_with_and_without_a_zone_are_not_mixed(run, events):
+    stored = pq.read_table(run.folder / "held_out.parquet")
+    zoned = events.set_column(1, "time", pc.assume_timezone(events["time"], "+02:00"))
+    with pytest.raises(DataError, match="`events` has times with a zone, and `at` has times without"):
+        run.predict(zoned, at=stored)
+    at = stored.set_column(1, "prediction_time", pc.assume_timezone(stored["prediction_time"], "+02:00"))
+    assert run.predict(zoned, at=at)[RISK] == stored[RISK]
+
+
 def test_a_foreign_vocabulary_is_refused(run, events):
     foreign = events.set_column(2, "code", pc.utf8_reverse(events["code"]))
     with pytest.raises(DataError, match="almost no vocabulary"):

@@ -7,6 +7,7 @@ import pyarrow.parquet as pq
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from msgspec import structs
 from rich.progress import Progress
 
 from keras_models import load_run
@@ -38,9 +39,17 @@ def test_an_interrupted_run_resumes_to_the_same_result(workshop, recipe, trained
     assert not (tmp_path / "run").exists()
     with pytest.raises(DataError, match="other settings"):
         workshop.train(recipe(seed=1), tmp_path / "run", resume=True)
-    workshop.train(recipe(), tmp_path / "run", resume=True)
-    assert epochs_run[:5] == [1, 2, 3, 3, 4]
+    record = workshop.train(recipe(), tmp_path / "run")
+    assert epochs_run == [1, 2, 3, 3, 4, 5, 6]
     assert pq.read_table(tmp_path / "run/held_out.parquet") == expected
+    assert workshop.train(recipe(), tmp_path / "run", resume=True).history == record.history
+    assert len(epochs_run) == 7
+
+
+def test_a_run_on_another_lake_is_named_before_it_could_be_replaced(workshop, recipe, trained):
+    other = structs.replace(recipe("gbt"), lake_fingerprint="other")
+    with pytest.raises(DataError, match=r"holds a run on another lake \(event table.*Choose another --out"):
+        workshop.train(other, trained("gbt"), resume=True)
 
 
 def test_early_stopping_keeps_the_best_epoch(workshop, recipe, tmp_path):

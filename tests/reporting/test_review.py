@@ -1,9 +1,11 @@
 import csv
 import json
+from collections import Counter
 
 import pytest
 
 from cli.extraction import extract
+from clinical_text.annotations import read_annotations
 from reporting import review
 from tests.browser import browser, open_page  # noqa: F401
 
@@ -62,6 +64,40 @@ def test_decisions_survive_a_reload_and_are_exported(out, open_page):  # noqa: F
         ["open", "", "", ""],
         ["overruled", "no", "met", "'=1+1, a"],
     ]
+
+
+def select(page, words):
+    """As a mouse would, in a stretch of the note that no span interrupts."""
+    script = """words => {
+      const walker = document.createTreeWalker(document.querySelector("#notes p"), NodeFilter.SHOW_TEXT);
+      while (!walker.nextNode().data.includes(words));
+      const node = walker.currentNode, at = node.data.indexOf(words);
+      getSelection().setBaseAndExtent(node, at, node, at + words.length);
+    }"""
+    page.evaluate(script, words)
+
+
+def test_corrected_spans_survive_a_reload_and_train_a_tagger(out, open_page, tmp_path):  # noqa: F811
+    page = open_page(out / "review.html")
+    select(page, " onerr")  # after an emoji, and ending inside a word
+    page.keyboard.press("5")
+    page.click("#notes mark.Diagnosis")
+    page.keyboard.press("x")
+    page.click("#notes mark.Lab")
+    page.click("#marking [data-type=ECG]")
+    page.keyboard.type("jsjs")
+    page.click("#restore")
+    page.reload()
+    assert page.text_content("#notes p") == HOSTILE
+    with page.expect_download() as download:
+        page.keyboard.press("t")
+    download.value.save_as(saved := tmp_path / download.value.suggested_filename)
+    documents = read_annotations([saved], Counter())
+    assert {d.doc_id: [(d.text[s.start : s.end], s.type) for s in d.spans] for d in documents} == {
+        "n10": [("onerror", "Cath"), ("Chest pain", "Symptom"), ("troponin 3", "ECG")],
+        "n9": [("chest pain", "Symptom")],
+    }
+    assert len(read_annotations([out / "brat", saved], Counter())) == len(NOTES)
 
 
 def test_a_long_list_draws_the_rows_in_view_and_loads_notes_from_beside_it(tmp_path, open_page, monkeypatch):  # noqa: F811

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from msgspec import structs
 from scipy.stats import norm
 
 from tfrecords_spec.batch import pack, window_batch
@@ -116,3 +117,17 @@ def test_summaries_equal_a_plain_computation(rows, hour):
     statistics, static = summarise(pack([sample], 1000), types=1, categories=1)
     np.testing.assert_allclose(statistics[0, 0], [expected[name] for name in STATISTICS], atol=1e-3)
     np.testing.assert_allclose(static[0, 1:], [1, np.log1p(sinus)], atol=1e-5)
+
+
+def test_spellings_of_one_code_count_together_under_the_commonest():
+    def patient(number, code):
+        return timeline([(0, code, None, number)] * 2, number, strings=[code]), at(0)
+
+    spellings = ["Heart rate", "HEART  RATE", "Heart rate", "Ｈeart rate."]
+    (known,) = fit_vocabulary([patient(*each) for each in enumerate(spellings)], {}, 10).types
+    assert (known.code, known.patients, known.scales[0].values) == ("Heart rate", 4, [0, 1, 2, 3])
+
+
+def test_a_vocabulary_fitted_on_exact_spellings_keeps_to_them():
+    assert ENCODER.knows("PULSE")
+    assert not Encoder(structs.replace(VOCABULARY, folded=False)).knows("PULSE")

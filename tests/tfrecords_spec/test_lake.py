@@ -57,3 +57,25 @@ def test_a_damaged_shard_is_reported(lake, tmp_path, kind, damage):
     for read in (copy.verify, lambda: list(copy.patients("death", SPLITS))):
         with pytest.raises(DataError, match=f"{path.name} is (damaged|missing)"):
             read()
+
+
+def test_a_file_cut_short_shows_without_reading_it(lake, tmp_path):
+    copy = Lake.open(str(shutil.copytree(lake.path, tmp_path / "lake")))
+    copy.check_sizes()
+    Path(copy.path, copy.events.codes.path).write_bytes(b"PAR1")
+    with pytest.raises(DataError, match=r"codes\.parquet is damaged or cut short"):
+        copy.check_sizes()
+
+
+def test_a_newer_format_is_not_called_damaged(tmp_path):
+    (tmp_path / "manifest.json").write_text('{"format_version": 2, "events": []}')
+    with pytest.raises(DataError, match="Upgrade hetev"):
+        Lake.open(str(tmp_path))
+
+
+def test_a_reader_learns_that_its_lake_was_built_anew(tmp_path):
+    source = write_mimic(tmp_path / "source", **ward())
+    opened = build(source, tmp_path / "lake")
+    build(source, tmp_path / "lake")
+    with pytest.raises(DataError, match="built anew while it was being read"):
+        opened.verify()
