@@ -8,9 +8,10 @@ from beam_jobs.notes.pipeline import NotesRequest, preprocess_notes
 from beam_jobs.pipeline import preprocess
 from beam_jobs.plan import Request
 from beam_jobs.runners import Runner
-from cli.lake_tables import plain_console, show_built, show_notes
+from cli.lake_tables import show_built, show_notes
 from cli.next_steps import lake_option
 from cli.progress import progress_bars
+from cli.terminal import say
 from tfrecords_spec.errors import DataError
 
 
@@ -46,5 +47,4 @@ def build_lake(events: Request, notes: NotesRequest, only: str | None, lake: str
     if EVENTS in contents:
         show_built(built)
     else:
-        next_steps = f"Next: hetev extract {shlex.quote(lake)} --out cases, or hetev train word2vec{lake_option(lake)}"
-        plain_console().print(next_steps, soft_wrap=True)
+        say(f"Next: hetev extract {shlex.quote(lake)} --out cases, or hetev train word2vec{lake_option(lake)}")

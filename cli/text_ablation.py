@@ -12,7 +12,8 @@ from rich.progress import Progress
 from beam_jobs.tables import VERBATIM, TableReader
 from cli.next_steps import report_command
 from cli.progress import progress_bars
-from cli.text_output import say, show_scores
+from cli.terminal import say
+from cli.text_output import show_scores
 from cli.text_taggers import sha256, tagger_class
 from cli.text_training import annotated_documents, choose_settings
 from cli.text_words import DEFAULTS, WordSchool, load_word_features
@@ -136,7 +137,7 @@ class _Rows:
         for percent in percents:
             label = variant.name + f", {percent}% of training" * (len(percents) > 1)
             arm = self._arm(variant, lesson, percent, label)
-            say(f"{label}: strict F1 {arm.results.totals()[ALL].strict.f1:.3f}", warning=None)
+            say(f"{label}: strict F1 {arm.results.totals()[ALL].strict.f1:.3f}", aside=True)
             yield arm
 
     def _words(self, origin: str, recipe: WordsRecipe) -> Path | None:

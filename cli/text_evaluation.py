@@ -8,7 +8,8 @@ from pathlib import Path
 import typer
 
 from cli.progress import progress_bars
-from cli.text_output import as_json, irregularities, say, show_scores
+from cli.terminal import as_json, say
+from cli.text_output import irregularities, show_scores
 from cli.text_taggers import load_tagger, read_tagger_record
 from clinical_text.annotations import read_annotations, short_name
 from clinical_text.conll import write_conll
@@ -54,4 +55,4 @@ def evaluate(run: Path, annotations: Sequence[Path], conll: Path | None, *, json
         errors = found.missed, found.spurious, found.wrong_boundary, found.wrong_type
         say("Errors: {:,} missed, {:,} spurious, {:,} wrong boundary, {:,} wrong type.".format(*errors))
     for remark in remarks:
-        say(remark, warning=True)
+        say(remark, warning=True, aside=True)

@@ -12,7 +12,7 @@ from tfrecords_spec.errors import DataError
 
 
 def tagger_class(model: str) -> type[Tagger]:
-    return pkgutil.resolve_name(TAGGERS[model])
+    return pkgutil.resolve_name(TAGGERS[model][0])
 
 
 def load_tagger(run: Path | str) -> Tagger:

@@ -10,7 +10,8 @@ from msgspec import structs
 from rich.progress import Progress
 
 from cli.progress import progress_bars
-from cli.text_output import irregularities, say
+from cli.terminal import say
+from cli.text_output import irregularities
 from cli.text_taggers import sha256, tagger_class
 from cli.text_words import DEFAULTS, WordSchool, load_word_features
 from clinical_text.annotations import FORMS, read_annotations, short_name

@@ -12,7 +12,7 @@ from rich.progress import Progress
 
 from beam_jobs.files import open_lake, visible_files
 from beam_jobs.notes import Skipped, read_notes
-from cli.text_output import say
+from cli.terminal import say
 from cli.text_taggers import sha256
 from clinical_text.documents import Note
 from clinical_text.runs import RECORD, WordsRecipe, WordsRecord
@@ -82,12 +82,12 @@ class WordSchool:
         def report(skipped: Skipped) -> None:
             nonlocal faults
             if skipped.fault and not quiet and (faults := faults + 1) <= _SHOWN_FAULTS:
-                say(f"Note {skipped.doc_id} is left out: {skipped.cause}.", warning=True)
+                say(f"Note {skipped.doc_id} is left out: {skipped.cause}.", warning=True, aside=True)
 
         for source in self.sources:
             yield from self.progress.track(read_notes(source, report), description="Notes read")
         if faults > _SHOWN_FAULTS:
-            say(f"{faults - _SHOWN_FAULTS:,} more empty or unreadable notes are left out.", warning=True)
+            say(f"{faults - _SHOWN_FAULTS:,} more empty or unreadable notes are left out.", warning=True, aside=True)
 
     @cached_property
     def corpus(self) -> Corpus:
@@ -139,7 +139,7 @@ class WordSchool:
                 if same_kind and found.corpus_fingerprint == self.corpus.fingerprint:
                     return file.parent
         out = home / f"{recipe.model}-{recipe.size}-{self.corpus.fingerprint[:8]}"
-        say(f"Learning {recipe.model} of size {recipe.size:,} from {self.corpus.notes:,} notes.", warning=None)
+        say(f"Learning {recipe.model} of size {recipe.size:,} from {self.corpus.notes:,} notes.", aside=True)
         with publishing(out, RECORD, overwrite=False) as draft:
             self.learn(recipe, draft)
         return out

@@ -1,15 +1,13 @@
 """The layouts of raw records. A new one is a module with a Source, and its entry in SOURCES."""
 
+import pkgutil
+
 from beam_jobs.files import absolute, visible_files
 from beam_jobs.settings import Settings
 from beam_jobs.sources.base import Source
-from beam_jobs.sources.event_table import EventTable
-from beam_jobs.sources.meds import Meds
-from beam_jobs.sources.mimic import Mimic
-from beam_jobs.sources.physionet import PhysioNet2012
 from tfrecords_spec.errors import DataError
 
-SOURCES: tuple[type[Source], ...] = (Mimic, Meds, PhysioNet2012, EventTable)
+SOURCES = ("mimic:Mimic", "meds:Meds", "physionet:PhysioNet2012", "event_table:EventTable")  # tried in this order
 
 
 def open_source(path: str, settings: Settings) -> Source:
@@ -17,7 +15,7 @@ def open_source(path: str, settings: Settings) -> Source:
     if not (files := visible_files(path)):
         raise DataError(f"{path} does not exist, or holds no files.")
     for source in SOURCES:
-        if found := source.recognise(path, files, settings):
+        if found := pkgutil.resolve_name(f"{__name__}.{source}").recognise(path, files, settings):
             return found
     raise DataError(
         f"{path} is in no layout that hetev knows. SOURCE is a folder of MIMIC-III, MIMIC-IV, MEDS or PhysioNet 2012, "

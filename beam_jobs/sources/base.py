@@ -13,6 +13,7 @@ from beam_jobs.settings import Settings
 from beam_jobs.sources.rows import Rows
 from beam_jobs.tables import Columns, TableReader
 from beam_jobs.tally import UNREADABLE, Tally
+from beam_jobs.tasks import TASKS
 
 Files = Mapping[str, int]
 """Paths with their sizes."""
@@ -78,8 +79,13 @@ class Source(ABC):
     """A layout of raw records. An instance holds paths and small look-ups only, as it is sent to workers."""
 
     layout: str
-    tasks: ClassVar[tuple[str, ...]]  # those that need no label file
+    fact_kinds: ClassVar[tuple[str, ...]] = ()  # those that it records in full
     adult_age: ClassVar[float] = 18
+
+    @property
+    def tasks(self) -> list[str]:
+        """Those that need no label file."""
+        return [name for name, task in TASKS.items() if task.needs in self.fact_kinds]
 
     @classmethod
     @abstractmethod

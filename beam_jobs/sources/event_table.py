@@ -23,7 +23,6 @@ class EventTable(Source):
     files: Files
 
     layout = "event table"
-    tasks = ()
 
     @classmethod
     def recognise(cls, path: str, files: Files, settings: Settings) -> Self | None:

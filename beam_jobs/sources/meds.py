@@ -30,7 +30,7 @@ class Meds(Source):
     settings: Settings
 
     layout = MEDS_LAYOUT
-    tasks = ("death", "mortality-48h", "potassium")
+    fact_kinds = (facts.ADMISSION, facts.ICU_STAY, facts.POTASSIUM)
 
     @classmethod
     def recognise(cls, path: str, files: Files, settings: Settings) -> Self | None:

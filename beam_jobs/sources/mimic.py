@@ -8,6 +8,7 @@ from functools import partial
 from pathlib import PurePath
 from typing import Self
 
+from beam_jobs import facts
 from beam_jobs.settings import Settings
 from beam_jobs.sources.base import Files, Source, Table
 from beam_jobs.sources.mimic_tables import MimicTables
@@ -110,7 +111,7 @@ class Mimic(Source):
     files: dict[str, Files]
     settings: Settings
 
-    tasks = ("death", "mortality-48h", "potassium")
+    fact_kinds = (facts.ADMISSION, facts.ICU_STAY, facts.POTASSIUM)
 
     @classmethod
     def recognise(cls, path: str, files: Files, settings: Settings) -> Self | None:

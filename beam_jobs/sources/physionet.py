@@ -76,7 +76,7 @@ class PhysioNet2012(Source):
     settings: Settings
 
     layout = "PhysioNet 2012"
-    tasks = ("mortality-48h", "potassium")
+    fact_kinds = (facts.ICU_STAY, facts.POTASSIUM)  # Its admissions have no ends.
     adult_age = 0  # The challenge has chosen its cohort of adult ICU stays. Results stay comparable by keeping it.
 
     @classmethod

@@ -1,8 +1,10 @@
-"""The prediction tasks. A new one is a module with a Task, and its entry in TASKS."""
+"""The prediction tasks. A new one is a module with a TASK, and its name in _MODULES."""
 
-from beam_jobs.tasks import death, labels, mortality_48h, potassium
+import pkgutil
 
-TASKS = {task.name: task for task in (death.TASK, mortality_48h.TASK, potassium.TASK, labels.TASK)}
-"""Training takes the first that a lake has."""
+from beam_jobs.tasks.base import Task
 
-LABELS = labels.TASK.name
+_MODULES = ("death", "mortality_48h", "potassium", "labels")  # Training takes the first that a lake has.
+
+TASKS: dict[str, Task] = {task.name: task for task in (pkgutil.resolve_name(f"{__name__}.{m}:TASK") for m in _MODULES)}
+LABELS = "labels"

@@ -20,6 +20,7 @@ class Candidate(NamedTuple):
 class Task:
     name: str
     description: str
+    needs: str  # a kind of fact; every source that has those supports the task
     candidates: Callable[[Patient], Iterator[Candidate]]
     retrospective: bool = False  # the prediction time is anchored on the outcome
 

@@ -23,5 +23,9 @@ def _candidates(patient: Patient) -> Iterator[Candidate]:
 
 
 TASK = Task(
-    "death", "Death or discharge home, predicted 24 h before the admission ends", _candidates, retrospective=True
+    "death",
+    "Death or discharge home, predicted 24 h before the admission ends",
+    ADMISSION,
+    _candidates,
+    retrospective=True,
 )

@@ -15,4 +15,4 @@ def _candidates(patient: Patient) -> Iterator[Candidate]:
         )
 
 
-TASK = Task("labels", "The labels given with --labels, at their prediction times", _candidates)
+TASK = Task("labels", "The labels given with --labels, at their prediction times", LABEL, _candidates)

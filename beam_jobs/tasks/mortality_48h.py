@@ -31,4 +31,4 @@ def _end(patient: Patient, stay: Fact, admission: Fact) -> int:
     return int(patient.timeline.time[-1]) if still_there else stay.end
 
 
-TASK = Task("mortality-48h", "Death in hospital, predicted 48 h after ICU entry", _candidates)
+TASK = Task("mortality-48h", "Death in hospital, predicted 48 h after ICU entry", ICU_STAY, _candidates)

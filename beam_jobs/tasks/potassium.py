@@ -20,4 +20,4 @@ def _candidates(patient: Patient) -> Iterator[Candidate]:
         yield Candidate(time, TRUTH[draw.value], criteria)
 
 
-TASK = Task("potassium", "An abnormal serum potassium result, predicted 24 h before the draw", _candidates)
+TASK = Task("potassium", "An abnormal serum potassium result, predicted 24 h before the draw", POTASSIUM, _candidates)

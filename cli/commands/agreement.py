@@ -18,7 +18,8 @@ def command(
     from collections import Counter
     from dataclasses import astuple
 
-    from cli.text_output import as_json, irregularities, say, show_table
+    from cli.terminal import as_json, print_table, say
+    from cli.text_output import irregularities
     from clinical_text.agreement import agreement, pair_documents
     from clinical_text.annotations import read_annotations
 
@@ -29,8 +30,9 @@ def command(
     if json:
         typer.echo(as_json({"documents": len(pairs), "types": found}))
     else:
-        header = ["Type", "Spans,\nfirst", "Spans,\nsecond", "Kappa,\nstrict", "Kappa,\nun-strict"]
-        show_table([*header, "F1,\nstrict", "F1,\nun-strict"], [(kind, *astuple(row)) for kind, row in found.items()])
+        header = ["Type", ">Spans,\nfirst", ">Spans,\nsecond"]
+        header += [f">{measure},\n{way}" for measure in ("Kappa", "F1") for way in ("strict", "un-strict")]
+        print_table(None, header, [(kind, *astuple(row)) for kind, row in found.items()])
         say(f"On the {len(pairs):,} documents in both. The first has {len(ours):,}, and the second {len(theirs):,}.")
     for remark in irregularities(counts):
-        say(remark, warning=True)
+        say(remark, warning=True, aside=True)

@@ -30,9 +30,10 @@ def command(
     Example: hetev extract summaries --out ami
     """
     from cli.extraction import Options, extract
+    from cli.terminal import say
 
     options = Options(model, tuple(lexicon or ()), tuple(limit or ()), labs, date_order)
     summary = extract(notes, out, options, overwrite=overwrite)
     for line in summary.warnings(out):
-        typer.secho(line, fg="yellow", err=True)
+        say(line, warning=True, aside=True)
     typer.echo("\n".join(summary.lines(out)))

@@ -15,7 +15,8 @@ def command(
     Example: hetev inspect --lake lake
     """
     from beam_jobs.files import is_url, open_lake
-    from cli.lake_tables import as_json, show_lake
+    from cli.lake_tables import for_scripts, show_lake
+    from cli.terminal import as_json
 
     opened = open_lake(lake)
     if verify:
@@ -23,6 +24,6 @@ def command(
     elif not is_url(lake):
         opened.check_sizes()
     if json:
-        typer.echo(as_json(opened))
+        typer.echo(as_json(for_scripts(opened)))
     else:
         show_lake(opened)
