@@ -39,6 +39,7 @@ paper: setup
 		--seeds $(SEEDS) --epoch-samples $(EPOCH_SAMPLES) $(OPTIONS)
 	$(BIN)/hetev report paper/runs --out paper/report.html --export paper/exports
 
+# TensorFlow asks for another h5py on each Python, which one list of pins cannot say.
 requirements:
-	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --extra dev --no-annotate \
+	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --extra dev --no-annotate --no-emit-package h5py \
 		--custom-compile-command "make requirements" pyproject.toml -o requirements.txt
