@@ -6,18 +6,20 @@ import pytest
 from sklearn.metrics import roc_auc_score
 
 from cli.commands import demo
+from clinical_text.words.features import has_gensim
 from tfrecords_spec.errors import DataError
 
 
 def test_the_demo_runs_the_real_commands_and_both_models_learn(tmp_path):
     done = subprocess.run([sys.executable, "-m", "cli", "demo"], cwd=tmp_path, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
-    assert all(f"$ hetev {step}\n" in done.stdout for step in demo.STEPS)
+    assert all(f"$ hetev {step}\n" in done.stdout for step in demo.STEPS if has_gensim() or "word2vec" not in step)
     for model in ("helstm", "gbt"):
         held_out = pq.read_table(tmp_path / f"hetev-demo/runs/{model}-death-0/held_out.parquet")
         assert 0.8 < roc_auc_score(held_out["boolean_value"], held_out["predicted_boolean_probability"]) < 0.98
     report = (tmp_path / "hetev-demo/report.html").read_text()
-    assert all(words in report for words in ("<strong>Generated data.</strong>", "word2vec-notes-0", "Scores on test"))
+    assert all(words in report for words in ("<strong>Generated data.</strong>", "brown-1000", "Scores on test"))
+    assert ("word2vec-notes-0" in report) == has_gensim()
     assert (tmp_path / "hetev-demo/cases/review.html").exists()
     assert [path.name for path in tmp_path.iterdir()] == ["hetev-demo"]
 

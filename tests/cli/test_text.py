@@ -14,6 +14,8 @@ from cli.text_taggers import load_tagger
 from clinical_text.annotations import read_annotations
 from clinical_text.errors import TextError
 from clinical_text.tagging.crf import FeatureCRF
+from clinical_text.words.features import has_gensim
+from tests.marks import needs_gensim
 from tfrecords_spec.errors import DataError
 
 TRAIN, TEST = "--annotations brat/train", "--annotations brat/test"
@@ -37,7 +39,8 @@ def project(tmp_path_factory):
     write_hospital(folder / "hospital", patients=130, annotations=folder / "brat")
     with chdir(folder):
         hetev("preprocess hospital --only notes")
-        hetev("train word2vec")
+        if has_gensim():
+            hetev("train word2vec")
         for options in OPTIONS.values():
             hetev(f"train {options} {TRAIN}")
         yield
@@ -55,6 +58,7 @@ def test_a_run_folder_alone_tags_unseen_documents(model, least, tmp_path):
     assert tagger.tag([]) == []
 
 
+@needs_gensim
 def test_word_features_come_from_the_lake_and_are_learned_once():
     fingerprint = json.loads(hetev("inspect --json").stdout)["notes"]["fingerprint"]
     for run in "crf-train-0", "bilstm-crf-train-0":
@@ -135,8 +139,8 @@ def test_without_gensim_taggers_use_clusters_and_say_so(tmp_path, monkeypatch):
         ("train brown --clusters 100", "no use for --clusters.*--size"),
         ("train brown --size 1", "from 2 to"),
         ("train brown --lake nowhere", "no lake"),
-        (f"train crf {TRAIN} --seed 2 --vectors runs/crf-train-0", "hetev train word2vec"),
-        (f"evaluate runs/word2vec-notes-0 {TEST}", "holds no tagger"),
+        pytest.param(f"train crf {TRAIN} --seed 2 --vectors runs/crf-train-0", "train word2vec", marks=needs_gensim),
+        pytest.param(f"evaluate runs/word2vec-notes-0 {TEST}", "holds no tagger", marks=needs_gensim),
         (f"ablate features {TEST} --only crf --folds 30", "30 folds"),
         ("agreement brat/train brat/test", "no document in common"),
         ("preprocess brat/train --task death", "are for events"),
@@ -147,6 +151,7 @@ def test_mistakes_are_named(line, message):
         hetev(line)
 
 
+@needs_gensim
 def test_experiments_split_by_patient_and_reach_the_report():
     hetev(f"ablate features {TEST} --folds 2 --general brat/train --only dictionary,crf,brown-100,general-brown-100")
     hetev(f"ablate learning-curve {TEST} --folds 2 --row dictionary")

@@ -12,6 +12,7 @@ from clinical_text.errors import TextError
 from clinical_text.words.brown import bit_paths, count_bigrams, merge_order
 from clinical_text.words.corpus import write_corpus
 from clinical_text.words.features import read_clusters, read_vectors, write_clusters
+from tests.marks import needs_gensim
 
 
 def quality(clusters, stream):
@@ -53,6 +54,7 @@ def test_the_corpus_is_normalised_and_holds_a_text_once(tmp_path):
     assert (corpus.path.read_text(), corpus.notes, corpus.tokens) == ("ck 000 .\nby ___\n", 1, 5)
 
 
+@needs_gensim
 @pytest.mark.parametrize(("name", "header"), [("glove.txt", ""), ("fast.vec", "3 2\n"), ("glove.txt.gz", "")])
 def test_outside_vectors(tmp_path, name, header):
     content = f"{header}Pain 1 2\npain 3 4\nV1 5 6\n".encode()
@@ -61,6 +63,7 @@ def test_outside_vectors(tmp_path, name, header):
     assert {word: matrix[row].tolist() for word, row in rows.items()} == {"pain": [1, 2], "v0": [5, 6]}
 
 
+@needs_gensim
 @pytest.mark.parametrize("content", [b"", b"some words\n", b"2 2\npain 1 2\n", pickle.dumps({"pain": [1.0]})])
 def test_other_files_are_refused(tmp_path, content):
     (tmp_path / "vectors").write_bytes(content)

@@ -17,7 +17,9 @@ def test_metrics_match_scikit_learn(size, decimals):
     assert average_precision(labels, probabilities) == pytest.approx(average_precision_score(labels, probabilities))
     assert cross_entropy(labels, probabilities) == pytest.approx(log_loss(labels, probabilities))
     _, predicted, observed = calibration_bins(labels, probabilities)
-    np.testing.assert_allclose([observed, predicted], calibration_curve(labels, probabilities, n_bins=10))
+    np.testing.assert_allclose(
+        [observed, predicted], calibration_curve(labels, probabilities, n_bins=10, strategy="uniform")
+    )
 
 
 def test_calibration_error_weighs_bins_by_size():

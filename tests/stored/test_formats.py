@@ -12,6 +12,7 @@ from cli.text_taggers import load_tagger
 from clinical_text.words.features import read_clusters, read_vectors
 from keras_models import load_run
 from reporting.report import build_report
+from tests.marks import needs_gensim
 from tfrecords_spec.lake import Lake
 from tfrecords_spec.notes import note_records
 
@@ -42,6 +43,7 @@ def test_taggers_mark_the_same_spans(folder):
         assert any(spans)
 
 
+@needs_gensim
 @each("format-*/notes")
 def test_notes_and_word_features_open_whole(folder):
     lake = Lake.open(f"{folder}/lake")
