@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable
 from typing import Any
 
+import pyarrow.compute as pc
 import pyarrow.csv as csv
 import pyarrow.parquet as pq
 
@@ -25,10 +26,12 @@ def main() -> None:
         return result
 
     events = csv.read_csv("events.csv")
+    one_stay = events.filter(pc.field("subject_id") == 1)
     for model in "gbt", "helstm":
         run = timed(f"`load_run`, {model}", load_run, f"runs/{model}-labels-0")
         timed(f"first `predict`, {model}", run.predict, events)
         timed(f"next `predict`, {model}", run.predict, events)
+        timed(f"next `predict` of one stay, {model}", run.predict, one_stay)
     timed("`patients` of the lake", list, open_lake("lake").patients("labels", ("train", "tuning", "held_out")))
     texts = [note.text for note in timed("`read_notes`", list, read_notes("notes"))]
     for model in "crf", "bilstm-crf":
