@@ -15,11 +15,13 @@ def viterbi(emissions: np.ndarray, moves: np.ndarray, lengths: np.ndarray) -> np
     best = emissions.transpose(1, 2, 0).copy()  # with the sequences innermost, so that NumPy's loops are long
     best[:1] += moves[size, :size, None]
     steps, arriving = moves[:size, :size, None].repeat(batch, axis=2), np.empty((size, size, batch), best.dtype)
-    for t in range(1, longest):
-        best[t] += np.add(best[t - 1, :, None], steps, out=arriving).max(axis=0)
-    # Past its end, a sequence's tag is `size`, whose column of `moves` is the end.
-    paths, past = np.full((longest + 1, batch), size), np.arange(longest)[:, None] >= lengths
-    into = moves[:size].T.copy()
-    for t in range(longest - 1, -1, -1):
-        paths[t] = np.where(past[t], size, (best[t].T + into[paths[t + 1]]).argmax(axis=1))
-    return np.where(past, 0, paths[:longest]).T.astype(np.int32)
+    for previous, current in zip(best[:, :, None], best[1:], strict=False):
+        current += np.maximum.reduce(np.add(previous, steps, arriving))
+    # On the way back, one more tag stands for the end. It wins past a sequence's end, and nowhere else.
+    past, scores = np.arange(longest)[:, None] >= lengths, np.empty((longest, batch, size + 1), best.dtype)
+    scores[..., :size], scores[..., size] = best.transpose(0, 2, 1), np.where(past, np.inf, -np.inf)
+    paths, following, into = np.empty((longest, batch), np.intp), np.full(batch, size), moves.T.copy()
+    for current, path in zip(scores[::-1], paths[::-1], strict=True):
+        current += into.take(following, 0)
+        following = current.argmax(1, path)
+    return np.where(past, 0, paths).T.astype(np.int32)
