@@ -132,7 +132,7 @@ function step(by) {
 
 function drawVerdicts() {
   byId("restore").hidden = !selected.decision.spans;
-  byId("confirm").ariaPressed = selected.notes.every(([id]) => correctedSpans(selected, id));
+  byId("confirm").ariaPressed = selected.notes.every(([id]) => isCorrected(selected, id));
   byId("verdicts").replaceChildren(...Object.entries(VERDICTS).flatMap(([name, label]) => {
     const own = selected.decision[name];
     const value = verdict("dd", own ?? selected[name]);
@@ -163,8 +163,8 @@ async function drawNotes(item, scrollTop = 0) {
     const notes = await batchOfNotes(batch);
     if (!notes) return;
     const [text, found] = notes[position];
-    // Offsets count code points, and JavaScript's strings do not.
-    const note = { id, characters: Array.from(text), spans: correctedSpans(item, id) ?? found };
+    const characters = Array.from(text); // Offsets count code points, and JavaScript's strings do not.
+    const note = { id, characters, spans: correctedSpans(item, id, characters) ?? found };
     if (item.notes.length > 1) nodes.push(element("h4", id));
     nodes.push(highlighted(note, item.citations.filter((each) => each.doc === id)));
     shownNotes.set(nodes.at(-1), note);

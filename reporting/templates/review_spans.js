@@ -1,8 +1,10 @@
 
 // Correcting spans. A note's corrected spans are part of its case's decision, as offsets and with none of its text.
+// Those offsets skip white space, since a decision also follows its notes when their line ends change.
 
 const TYPES = [...document.querySelectorAll("#marking [data-type]")].map((button) => button.dataset.type);
 const shownNotes = new WeakMap(); // by paragraph: the note's id, characters and spans
+const isCorrected = ({ decision }, id) => Object.hasOwn(decision.spans ?? {}, id);
 const isLetter = (character) => /[\p{L}\p{N}\p{M}]/u.test(character ?? "");
 
 // The selected words, or else the span that was clicked.
@@ -30,8 +32,21 @@ function chosenWords() {
   return { note, start, end };
 }
 
-function keepSpans(changed) {
-  decide({ spans: changed && { ...selected.decision.spans, ...changed } });
+const visiblePlaces = (characters) => characters.flatMap((character, at) => (/\s/.test(character) ? [] : [at]));
+
+function correctedSpans(item, id, characters) {
+  if (!isCorrected(item, id)) return null;
+  const places = visiblePlaces(characters);
+  return item.decision.spans[id].map(([first, last, ...rest]) => [places[first], places[last] + 1, ...rest]);
+}
+
+function keepSpans(notes) {
+  const kept = notes?.map(({ id, characters, spans }) => {
+    const places = visiblePlaces(characters);
+    const before = (offset) => places.findLastIndex((place) => place < offset) + 1;
+    return [id, spans.map(([start, end, ...rest]) => [before(start), before(end) - 1, ...rest])];
+  });
+  decide({ spans: kept && { ...selected.decision.spans, ...Object.fromEntries(kept) } });
   drawNotes(selected, byId("notes").scrollTop);
 }
 
@@ -42,24 +57,22 @@ function markWords(type) {
   const { note, start, end } = chosen;
   const apart = note.spans.filter(([from, to]) => to <= start || end <= from);
   getSelection().removeAllRanges();
-  keepSpans({ [note.id]: type ? [...apart, [start, end, type]].sort((a, b) => a[0] - b[0]) : apart });
+  keepSpans([{ ...note, spans: type ? [...apart, [start, end, type]].sort((a, b) => a[0] - b[0]) : apart }]);
 }
 
 function confirmSpans() {
-  const notes = [...document.querySelectorAll("#notes p")].map((paragraph) => shownNotes.get(paragraph));
-  keepSpans(Object.fromEntries(notes.map(({ id, spans }) => [id, spans])));
+  keepSpans([...document.querySelectorAll("#notes p")].map((paragraph) => shownNotes.get(paragraph)));
 }
-
-const correctedSpans = ({ decision }, id) => (decision.spans && Object.hasOwn(decision.spans, id) ? decision.spans[id] : null);
 
 async function exportSpans() {
   const lines = [];
   for (const item of cases) {
-    for (const [id, batch, position] of item.notes.filter(([id]) => correctedSpans(item, id))) {
+    for (const [id, batch, position] of item.notes.filter(([id]) => isCorrected(item, id))) {
       const notes = await batchOfNotes(batch);
       if (!notes) return;
-      const label = correctedSpans(item, id).map((span) => span.slice(0, 3));
-      lines.push(JSON.stringify({ id, subject_id: item.subject_id || null, text: notes[position][0], label }) + "\n");
+      const [text] = notes[position];
+      const label = correctedSpans(item, id, Array.from(text)).map((span) => span.slice(0, 3));
+      lines.push(JSON.stringify({ id, subject_id: item.subject_id || null, text, label }) + "\n");
     }
   }
   if (lines.length) download("corrected-spans.jsonl", "application/jsonl", lines);

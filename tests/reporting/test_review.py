@@ -77,7 +77,7 @@ def select(page, words):
     page.evaluate(script, words)
 
 
-def test_corrected_spans_survive_a_reload_and_train_a_tagger(out, open_page, tmp_path):  # noqa: F811
+def test_corrected_spans_follow_their_note_and_are_read_as_annotations(out, open_page, tmp_path):  # noqa: F811
     page = open_page(out / "review.html")
     select(page, " onerr")  # after an emoji, and ending inside a word
     page.keyboard.press("5")
@@ -87,8 +87,11 @@ def test_corrected_spans_survive_a_reload_and_train_a_tagger(out, open_page, tmp
     page.click("#marking [data-type=ECG]")
     page.keyboard.type("jsjs")
     page.click("#restore")
+    respaced = (tmp_path / "notes.jsonl").read_text().replace("<img src", "<img \\r\\n src")
+    (tmp_path / "notes.jsonl").write_text(respaced)
+    extract(str(tmp_path / "notes.jsonl"), out, overwrite=True)
     page.reload()
-    assert page.text_content("#notes p") == HOSTILE
+    assert page.text_content("#notes p") == HOSTILE.replace("<img src", "<img \r\n src")
     with page.expect_download() as download:
         page.keyboard.press("t")
     download.value.save_as(saved := tmp_path / download.value.suggested_filename)
