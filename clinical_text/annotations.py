@@ -1,10 +1,11 @@
 """Annotated documents from brat folders, JSON Lines and CoNLL files."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 
+from clinical_text.ami.lexicon import plain_name
 from clinical_text.brat import read_brat
 from clinical_text.conll import read_conll
 from clinical_text.documents import Document
@@ -30,6 +31,11 @@ def read_annotations(paths: Sequence[Path], counts: Counter[str]) -> list[Docume
             raise TextError(f"{path} has a type named {ALL}, which is the name of the total in scores. Rename it.")
         counts.update(REPLACED for document in found if document.doc_id in documents)
         documents |= {document.doc_id: document for document in found}
+    spellings = defaultdict(list)
+    for kind, count in Counter(span.type for document in documents.values() for span in document.spans).most_common():
+        (alike := spellings[plain_name(kind)]).append(kind)
+        if len(alike) > 1:
+            counts[f"spans have the type {kind}, kept apart from {alike[0]}: rename it if they are one"] += count
     return list(documents.values())
 
 

@@ -107,3 +107,10 @@ def test_a_bad_json_line_is_named_and_not_quoted(tmp_path, label):
     with pytest.raises(TextError, match=r"a\.jsonl, line 2") as error:
         read_annotations([tmp_path / "a.jsonl"], Counter())
     assert "secret" not in str(error.value)
+
+
+def test_a_type_in_another_letter_case_is_pointed_out(tmp_path):
+    (tmp_path / "a.tsv").write_text("a\tB-Lab\nb\tB-lab\nc\tB-Lab\n")
+    read_annotations([tmp_path / "a.tsv"], counts := Counter())
+    ((remark, count),) = counts.items()
+    assert (count, remark.partition(":")[0]) == (1, "spans have the type lab, kept apart from Lab")
