@@ -38,7 +38,8 @@ def explain(folder: Path, source: str, subject: int, **reading: Any) -> Explanat
         Driver(names[code] or code, _values(timeline, position), _moment(timeline.time[position]), float(change))
         for code, position, change in zip(codes, positions[top], changes[top], strict=True)
     ]
-    remarks += [f"The model read {len(positions):,} events, besides age and sex. Of the whole record, {coverage}."]
+    unknown = f" Of the whole record, {coverage}." if coverage.unknown else ""
+    remarks.append(f"The model read {len(positions):,} events, besides age and sex.{unknown}")
     return Explanation(
         subject, record.task, record.model, [(_moment(t), risk) for t, risk in risks.items()], drivers, remarks
     )
