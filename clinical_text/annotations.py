@@ -31,7 +31,7 @@ def read_annotations(paths: Sequence[Path], counts: Counter[str]) -> list[Docume
             raise TextError(f"{path} has a type named {ALL}, which is the name of the total in scores. Rename it.")
         counts.update(REPLACED for document in found if document.doc_id in documents)
         documents |= {document.doc_id: document for document in found}
-    spellings = defaultdict(list)
+    spellings: dict[str, list[str]] = defaultdict(list)
     for kind, count in Counter(span.type for document in documents.values() for span in document.spans).most_common():
         (alike := spellings[plain_name(kind)]).append(kind)
         if len(alike) > 1:
