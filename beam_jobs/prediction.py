@@ -43,10 +43,10 @@ def read_patients(
     Patients come in no useful order. Memory is bounded: rows wait in nameless temporary files.
     """
     # The order of day and month belongs to the files that the model learned from, not to these.
-    changed = {"date_order": date_order} | (
-        {} if max_unreadable is None else {"max_unreadable_percent": max_unreadable}
-    )
-    chosen = msgspec.convert({**settings, **changed}, Settings)
+    given = {**settings, "date_order": date_order}
+    if max_unreadable is not None:
+        given["max_unreadable_percent"] = max_unreadable
+    chosen = msgspec.convert(given, Settings)
     opened = open_source(source, chosen)
     tables = [*([label_table(table_files(at), labelled=False)] if at else []), *opened.tables()]
     for table in tables:

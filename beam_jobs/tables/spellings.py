@@ -78,8 +78,8 @@ class Spellings:
             return self._number
         self.date_order = self.date_order or self._find_date_order(name, texts)
         # Beside times with a zone, a date alone is a birthday or the like.
-        some_zoned = any(map(_ZONED.fullmatch, texts))
-        if any(not _ZONED.fullmatch(text) and (":" in text or not some_zoned) and self._time(text) for text in texts):
+        unzoned = [text for text in texts if not (_ZONED.fullmatch(text) or text.endswith(" UTC"))]
+        if any((":" in text or len(unzoned) == len(texts)) and self._time(text) for text in unzoned):
             self.zones.add(UNZONED)
         return self._time
 
@@ -103,7 +103,7 @@ class Spellings:
                 return time.astimezone(UTC).replace(tzinfo=None)
             if compact := _COMPACT.fullmatch(text):
                 return datetime.fromisoformat(f"{compact[1]}T{compact[2] or '00'}")
-            if not (match := _DATE_AND_CLOCK.fullmatch(text)):
+            if not (match := _DATE_AND_CLOCK.fullmatch(text.removesuffix(" UTC"))):
                 return None
             first, second, third, hour, minute, seconds, fraction, half = match.groups("")
             if len(first) == 4 and first.isdigit():
