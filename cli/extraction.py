@@ -23,6 +23,7 @@ from clinical_text.ami.cases import INSUFFICIENT, MET, NOT_MET
 from clinical_text.ami.evidence import YES
 from clinical_text.ami.lexicon import TYPES
 from clinical_text.ami.passage import ASSERTIONS
+from clinical_text.batching import by_size
 from clinical_text.documents import Note
 from reporting.review import COLUMNS, ListedCase, ReviewPage
 from reporting.spreadsheet import write_rows
@@ -92,7 +93,7 @@ def extract(source: str, out: Path, options: Options | None = None, *, overwrite
     with publishing(out, RECORD, overwrite=overwrite) as draft:
         with open_case_store(draft / "notes.sqlite") as store, closing(ReviewPage(draft)) as page:
             reader = Reader(terms, options.limits, options.model, _brat_folder(draft))
-            batches = _batched(_notes(source, options, draft, summary))
+            batches = by_size(_notes(source, options, draft, summary), lambda note: len(note.text), _BATCH_CHARACTERS)
             _write_entities(_read(reader, batches), draft, store, page, summary)
             if not summary.notes:
                 raise DataError(" ".join([f"{source} holds no note that can be read.", *summary.warnings(out)[:3]]))
@@ -153,17 +154,6 @@ def _notes(source: str, options: Options, draft: Path, summary: Summary) -> Iter
                 summary.first_unreadable.append(f"{skipped.doc_id}: {skipped.cause}")
 
         yield from read_notes(source, report, Selection(date_order=options.date_order))
-
-
-def _batched(notes: Iterable[Note]) -> Iterator[list[Note]]:
-    batch, size = [], 0
-    for note in notes:
-        batch.append(note)
-        if (size := size + len(note.text)) >= _BATCH_CHARACTERS:
-            yield batch
-            batch, size = [], 0
-    if batch:
-        yield batch
 
 
 def _read(reader: Reader, batches: Iterator[list[Note]]) -> Iterator[ReadBatch]:

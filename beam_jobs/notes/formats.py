@@ -17,6 +17,7 @@ from beam_jobs.tables import TIME, VERBATIM, TableReader, delimited
 from beam_jobs.tables.columns import locate, plain_name
 from beam_jobs.tables.reader import reading
 from beam_jobs.tables.spellings import Spellings
+from clinical_text.batching import by_size
 from clinical_text.documents import Note
 from tfrecords_spec.errors import DataError
 
@@ -125,20 +126,13 @@ def json_notes(path: str, on_bytes: Callable[[int], None]) -> Iterator[Undated]:
 def dated(path: str, stream: Iterator[Undated], date_order: str | None) -> Iterator[Note | Skipped]:
     """Times are read as in any table. A note is worth having whatever its date, so an unclear one is unknown."""
     spellings = Spellings(path, date_order)
-    while block := list(_one_block(stream)):
+    for block in by_size(stream, lambda entry: len(getattr(entry[0], "text", "")) + 200, _BLOCK_CHARACTERS):
         found, texts = zip(*block, strict=True)
         times = [None] * len(found)
         with suppress(DataError, OverflowError, ValueError):
             times = spellings.convert("charttime", pa.array(texts, pa.string()), TIME.type)[0].to_pylist()
         for note, time in zip(found, times, strict=True):
             yield note._replace(time=time) if isinstance(note, Note) else note
-
-
-def _one_block(stream: Iterator[Undated]) -> Iterator[Undated]:
-    size = 0
-    while size < _BLOCK_CHARACTERS and (entry := next(stream, None)):
-        size += len(getattr(entry[0], "text", "")) + 200
-        yield entry
 
 
 def _from_fields(row: Mapping[str, Any], place: str) -> Note:
