@@ -68,7 +68,8 @@ class Lake:
             content = file.read()
         if google_crc32c.value(content) != stored.crc32c:
             raise self._damaged(stored)
-        return pq.ParquetFile(pa.BufferReader(content)).read()
+        # Arrow's threads can outlive the read. One that frees `content` while Python exits aborts the process.
+        return pq.ParquetFile(pa.BufferReader(content), pre_buffer=False).read(use_threads=False)
 
     def patients(self, task: str, splits: tuple[str, ...]) -> Iterator[tuple[Timeline, pa.Table]]:
         """Each timeline that has samples of the task in those splits, with the samples in time order."""

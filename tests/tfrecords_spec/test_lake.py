@@ -1,4 +1,6 @@
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -65,6 +67,20 @@ def test_a_file_cut_short_shows_without_reading_it(lake, tmp_path):
     Path(copy.path, copy.events.codes.path).write_bytes(b"PAR1")
     with pytest.raises(DataError, match=r"codes\.parquet is damaged or cut short"):
         copy.check_sizes()
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="counts native threads in /proc")
+def test_reading_a_table_starts_no_thread(lake):
+    """Arrow's threads, once started, race with Python's exit and now and then abort the process."""
+    script = """
+import os, sys
+from tfrecords_spec.lake import Lake
+lake = Lake.open(sys.argv[1])
+before = set(os.listdir("/proc/self/task"))
+lake.table(lake.events.codes)
+print(len(set(os.listdir("/proc/self/task")) - before))
+"""
+    assert subprocess.check_output([sys.executable, "-c", script, lake.path], text=True) == "0\n"
 
 
 def test_a_newer_format_is_not_called_damaged(tmp_path):
