@@ -147,7 +147,10 @@ class _Rows:
             return path
         if not (school.sources and school.corpus.tokens):
             option = "--notes, or a lake with notes" if origin == "clinical" else "--general"
-            self.remarks.append(f"There are no {origin} word features, and no rows on them: they need {option}.")
+            self.remarks.append(
+                f"There are no {origin} word features: they need {option}. "
+                "Rows that test them are left out, and the others run without them."
+            )
             return None
         if model == "word2vec" and not has_gensim():
             self.remarks.append(NO_GENSIM)
