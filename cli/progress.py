@@ -50,13 +50,16 @@ def progress_bars() -> Iterator[progress.Progress]:
 
     LOGGER.setLevel(logging.DEBUG)
     LOGGER.addFilter(show_step)
+    keeper = threading.Thread(target=keep_a_log, daemon=True)
     if bars.disable:
-        threading.Thread(target=keep_a_log, daemon=True).start()
+        keeper.start()
     try:
         with bars:
             yield bars
     finally:
         stopped.set()
+        if bars.disable:
+            keeper.join()  # Python aborts if it exits while another thread is writing to stderr.
         LOGGER.removeFilter(show_step)
         LOGGER.setLevel(logging.NOTSET)
 
