@@ -23,7 +23,7 @@ from clinical_text.tagging.hints import has_ami_types
 from clinical_text.tokens import tokenize
 from clinical_text.words.features import NO_GENSIM, has_gensim
 from tfrecords_spec.errors import DataError
-from tfrecords_spec.folders import continue_or_restart, publishing, was_interrupted
+from tfrecords_spec.folders import continue_or_restart, publishing
 from tfrecords_spec.run_files import checksums, read_json, write_json
 
 FEWEST_TOKENS = 10_000
@@ -52,8 +52,10 @@ def train_tagger(
     if model == "crf" and settings.preset != "paper" and has_ami_types(documents):
         settings = structs.replace(settings, rules=True)
     home, out = None if out else Path("runs"), out or Path("runs", f"{model}-{short_name(paths[0])}-{seed}")
-    overwrite = overwrite or (resume and was_interrupted(out))  # that draft was begun with leave to overwrite
-    with publishing(out, RECORD, overwrite=overwrite, resumable=True) as draft, progress_bars() as progress:
+    with (
+        publishing(out, RECORD, overwrite=overwrite, resumable=True, resume=resume) as draft,
+        progress_bars() as progress,
+    ):
         (working := draft / ".words").mkdir(exist_ok=True)
         with WordSchool.open(given.get("notes"), lake, working, progress) as school:
             vectors, clusters = _word_sources(model, given, school, home or working, remarks)

@@ -41,8 +41,7 @@ class Workshop:
                     f"{out} holds a run on another lake ({finished.layout}, fingerprint {finished.lake_fingerprint}). "
                     "Choose another --out to keep both, or pass --overwrite to replace it."
                 )
-        overwrite = overwrite or (resume and was_interrupted(out))  # that draft was begun with leave to overwrite
-        with publishing(out, RECORD, overwrite=overwrite, resumable=True) as draft:
+        with publishing(out, RECORD, overwrite=overwrite, resumable=True, resume=resume) as draft:
             continue_or_restart(draft, recipe, must_continue=resume)
             bar = self.progress.add_task(f"Training {recipe.name}", total=None)
             record = self._fill(draft, recipe, insights)

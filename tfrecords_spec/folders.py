@@ -68,7 +68,9 @@ def only_writer(folder: Path, inside: str = "") -> Iterator[None]:
 
 
 @contextmanager
-def publishing(folder: Path, marker: str, *, overwrite: bool, resumable: bool = False) -> Iterator[Path]:
+def publishing(
+    folder: Path, marker: str, *, overwrite: bool, resumable: bool = False, resume: bool = False
+) -> Iterator[Path]:
     """Yields a draft folder that takes the place of `folder` once the block has succeeded.
 
     Only an empty folder, or one that holds the file `marker`, is ever replaced. A `resumable` draft outlives a failure
@@ -78,6 +80,7 @@ def publishing(folder: Path, marker: str, *, overwrite: bool, resumable: bool = 
     with only_writer(folder):
         if replaced.exists() and not target.exists():  # a process died between the two renames below
             replaced.rename(target)
+        overwrite = overwrite or (resume and was_interrupted(folder))  # that draft was begun with leave to overwrite
         _check_replaceable(folder, marker, overwrite)
         _remove(replaced)
         if not resumable:
