@@ -10,8 +10,6 @@ from dataclasses import dataclass, field
 from itertools import chain, islice
 from pathlib import Path
 
-import msgspec
-
 from beam_jobs.biomarkers import Biomarkers
 from beam_jobs.notes import Selection, Skipped, read_notes
 from beam_jobs.threads import THREADS, ordered_map
@@ -29,6 +27,7 @@ from reporting.review import COLUMNS, ListedCase, ReviewPage
 from reporting.spreadsheet import write_rows
 from tfrecords_spec.errors import DataError
 from tfrecords_spec.folders import publishing
+from tfrecords_spec.run_files import write_json
 
 RECORD = "extract.json"
 _BATCH_CHARACTERS = 250_000
@@ -100,8 +99,7 @@ def extract(source: str, out: Path, options: Options | None = None, *, overwrite
             _write_cases(store.cases(labs, rules.limits), draft, page, summary)
             page.write(options.model.name if options.model else None, summary.unreadable)
         record = {"source": source, "model": options.model and str(options.model), "labs": options.labs}
-        record_text = msgspec.json.encode(record | {"terms": terms, "limits": rules.limits.table, "counts": summary})
-        (draft / RECORD).write_bytes(msgspec.json.format(record_text))
+        write_json(draft / RECORD, record | {"terms": terms, "limits": rules.limits.table, "counts": summary})
         _refuse_if_edited(out)  # again, since someone may have been correcting it meanwhile
     return summary
 

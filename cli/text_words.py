@@ -7,7 +7,6 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
-import msgspec
 from rich.progress import Progress
 
 from beam_jobs.files import open_lake, visible_files
@@ -30,7 +29,7 @@ from clinical_text.words.features import (
 from tfrecords_spec.errors import DataError
 from tfrecords_spec.folders import publishing
 from tfrecords_spec.manifest import MANIFEST
-from tfrecords_spec.run_files import checksums, read_record, verify, write_json
+from tfrecords_spec.run_files import checksums, read_json, read_record, verify, write_json
 
 DEFAULT_LAKE = "lake"
 DEFAULTS = {"word2vec": WordsRecipe("word2vec", 100, 3), "brown": WordsRecipe("brown", 1000, 1)}
@@ -133,8 +132,8 @@ class WordSchool:
     def obtain(self, recipe: WordsRecipe, home: Path) -> Path:
         """A run of that model and size on these very notes: one in `home` or runs/, or else a new one in `home`."""
         for file in [*sorted(home.glob(f"[!.]*/{RECORD}")), *sorted(Path("runs").glob(f"[!.]*/{RECORD}"))]:
-            with suppress(msgspec.DecodeError, UnicodeDecodeError):
-                found = msgspec.json.decode(file.read_bytes(), type=WordsRecord)
+            with suppress(DataError):
+                found = read_json(file, WordsRecord)
                 same_kind = (found.recipe.model, found.recipe.size) == (recipe.model, recipe.size)
                 if same_kind and found.corpus_fingerprint == self.corpus.fingerprint:
                     return file.parent

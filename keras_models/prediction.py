@@ -91,9 +91,8 @@ class TrainedRun:
 
     def require_shared_vocabulary(self, coverage: Coverage) -> None:
         """A source may hold much besides, so long as it has a fair part of what the run learned from."""
-        if coverage.unknown.total() > 9 * coverage.known.total() and 2 * len(coverage.known) < len(
-            self.vocabulary.types
-        ):
+        mostly_unknown = coverage.unknown.total() > 9 * coverage.known.total()
+        if mostly_unknown and 2 * len(coverage.known) < len(self.vocabulary.types):
             examples = ", ".join(known.code for known in self.vocabulary.types[:3])
             raise DataError(
                 f"The records share almost no vocabulary with {self.folder}: {coverage}. The run learned from"

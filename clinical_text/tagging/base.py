@@ -9,6 +9,7 @@ from typing import Self
 
 from msgspec import Struct
 
+from clinical_text.batching import by_size
 from clinical_text.bio import Mention, find_mentions, to_spans
 from clinical_text.documents import Document, Span
 from clinical_text.tagging.abbreviations import follow_abbreviations
@@ -72,13 +73,8 @@ class Tagger(ABC):
 
     def stream(self, texts: Iterable[str | Document]) -> Iterator[list[Span]]:
         """The same, holding the tokens of only a few texts at once."""
-        passages, tokens = [], 0
-        for passage in map(Passage.of, texts):
-            passages.append(passage)
-            if (tokens := tokens + len(passage.tokens.words)) >= _TOKENS_AT_A_TIME:
-                yield from self._spans(passages)
-                passages, tokens = [], 0
-        yield from self._spans(passages)
+        for passages in by_size(map(Passage.of, texts), lambda passage: len(passage.tokens.words), _TOKENS_AT_A_TIME):
+            yield from self._spans(passages)
 
     def _spans(self, passages: Sequence[Passage]) -> Iterator[list[Span]]:
         labels = iter(self.label(passages))
