@@ -22,12 +22,17 @@ def out(tmp_path):
     return tmp_path / "out"
 
 
+def started(page):
+    page.wait_for_selector("#rows .row")
+    return page
+
+
 def column(page, number):
     return page.locator(f"#rows .row > :nth-child({number})").all_text_contents()
 
 
 def test_notes_stay_text_with_their_evidence_marked(out, open_page):  # noqa: F811
-    page = open_page(out / "review.html")
+    page = started(open_page(out / "review.html"))
     assert page.text_content("#notes p") == HOSTILE
     assert page.locator("#notes mark.cited").all_text_contents() == [
         "Chest pain",
@@ -47,9 +52,10 @@ def test_notes_stay_text_with_their_evidence_marked(out, open_page):  # noqa: F8
 
 
 def test_decisions_survive_a_reload_and_are_exported(out, open_page):  # noqa: F811
-    page = open_page(out / "review.html")
+    page = started(open_page(out / "review.html"))
     page.keyboard.type("oawc=1+1, a\n")
     page.reload()
+    started(page)
     assert column(page, 7) == ["overruled", "accepted", "overruled"]
     page.keyboard.type("ju")
     with page.expect_download() as download:
@@ -66,6 +72,22 @@ def test_decisions_survive_a_reload_and_are_exported(out, open_page):  # noqa: F
     ]
 
 
+def test_storage_is_left_alone_until_the_browser_knows_the_page(out, open_page):  # noqa: F811
+    page = started(open_page(out / "review.html"))
+    page.keyboard.type("o")
+    page.add_init_script("""
+      const { get } = Object.getOwnPropertyDescriptor(window, "localStorage");
+      window.touched = false;
+      Object.defineProperty(window, "localStorage", { get: () => ((window.touched = true), get.call(window)) });
+      navigator.storage.persisted = () => new Promise((answer) => (window.answer = answer));
+    """)
+    page.reload()
+    page.keyboard.type("a")
+    assert page.evaluate("[window.touched, window.onstorage]") == [False, None]
+    page.evaluate("window.answer()")
+    assert column(started(page), 7) == ["overruled", "open", "open"]
+
+
 def select(page, words):
     """As a mouse would, in a stretch of the note that no span interrupts."""
     script = """words => {
@@ -78,7 +100,7 @@ def select(page, words):
 
 
 def test_corrected_spans_follow_their_note_and_are_read_as_annotations(out, open_page, tmp_path):  # noqa: F811
-    page = open_page(out / "review.html")
+    page = started(open_page(out / "review.html"))
     select(page, " onerr")  # after an emoji, and ending inside a word
     page.keyboard.press("5")
     page.click("#notes mark.Diagnosis")
@@ -91,6 +113,7 @@ def test_corrected_spans_follow_their_note_and_are_read_as_annotations(out, open
     (tmp_path / "notes.jsonl").write_text(respaced)
     extract(str(tmp_path / "notes.jsonl"), out, overwrite=True)
     page.reload()
+    started(page)
     assert page.text_content("#notes p") == HOSTILE.replace("<img src", "<img \r\n src")
     with page.expect_download() as download:
         page.keyboard.press("t")
