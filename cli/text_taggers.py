@@ -8,7 +8,6 @@ from cli.text_models import TAGGERS
 from clinical_text.runs import TaggerRecord
 from clinical_text.tagging.base import Tagger
 from tfrecords_spec import run_files
-from tfrecords_spec.errors import DataError
 
 
 def tagger_class(model: str) -> type[Tagger]:
@@ -28,8 +27,7 @@ def load_tagger(run: Path | str) -> Tagger:
 
 def read_tagger_record(run: Path) -> TaggerRecord:
     record = run_files.read_record(run, "tagger", TaggerRecord, f"tagger ({', '.join(TAGGERS)})")
-    if record.model not in TAGGERS:
-        raise DataError(f"{run} holds a model that this version of hetev lacks: {record.model!r}.")
+    run_files.require_known_model(run, record.model, TAGGERS)
     return record
 
 

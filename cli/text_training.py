@@ -77,7 +77,7 @@ def train_tagger(
             lake_fingerprint=school.lake_fingerprint if (vectors, clusters) != _given_words(given) else None,
             history=history,
             remarks=remarks,
-            checksums={name: digest for name, digest in checksums(draft, sha256).items() if name != RECORD},
+            checksums=checksums(draft, sha256),
         )
         write_json(draft / RECORD, record)
     say(f"{out}: {model}, from {sum(record.spans.values()):,} spans in {len(documents):,} documents.")

@@ -16,9 +16,8 @@ from keras_models.models import MODELS
 from keras_models.settings import Settings
 from tfrecords_spec import run_files
 from tfrecords_spec.encoding import SEXES
-from tfrecords_spec.errors import DataError
 from tfrecords_spec.manifest import TaskSummary
-from tfrecords_spec.run_files import FORMAT_VERSION, RECORD
+from tfrecords_spec.run_files import FORMAT_VERSION
 
 VOCABULARY, INSIGHTS = "vocabulary.json", "insights.json"
 HELD_OUT, TUNING = "held_out.parquet", "tuning.parquet"
@@ -65,15 +64,14 @@ class RunRecord(Recipe):
 
 def read_record(folder: Path) -> RunRecord:
     record = run_files.read_record(folder, "events", RunRecord, "event model")
-    if record.model not in MODELS:
-        raise DataError(f"{folder} holds a model that this version of hetev lacks: {record.model!r}.")
+    run_files.require_known_model(folder, record.model, MODELS)
     return record
 
 
 def checksums(folder: Path) -> dict[str, int]:
     """Of the vocabulary and the model's own files."""
     found = run_files.checksums(folder, google_crc32c.value)
-    return {name: checksum for name, checksum in found.items() if name not in (RECORD, INSIGHTS, HELD_OUT, TUNING)}
+    return {name: checksum for name, checksum in found.items() if name not in (INSIGHTS, HELD_OUT, TUNING)}
 
 
 def verify(folder: Path, record: RunRecord) -> None:

@@ -1,6 +1,6 @@
 """What the run folders of event and text models share: JSON files, a versioned record, and checksums."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Container, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TypeVar
@@ -35,6 +35,11 @@ def read_record(folder: Path, kind: str, shape: type[T], wanted: str) -> T:
     return read_json(folder / RECORD, shape)
 
 
+def require_known_model(folder: Path, model: str, known: Container[str]) -> None:
+    if model not in known:
+        raise DataError(f"{folder} holds a model that this version of hetev lacks: {model!r}.")
+
+
 def read_json(path: Path, shape: type[T]) -> T:
     try:
         return msgspec.json.decode(path.read_bytes(), type=shape)
@@ -48,8 +53,8 @@ def write_json(path: Path, content: object) -> None:
 
 
 def checksums(folder: Path, digest: Callable[[bytes], T]) -> dict[str, T]:
-    """Of the files so far, but for hidden ones."""
-    names = sorted(path.relative_to(folder) for path in folder.rglob("*") if path.is_file())
+    """Of the files so far, but for hidden ones and the record that will hold the checksums."""
+    names = sorted(path.relative_to(folder) for path in folder.rglob("*") if path.is_file() and path != folder / RECORD)
     visible = (name for name in names if not any(part.startswith(".") for part in name.parts))
     return {name.as_posix(): digest((folder / name).read_bytes()) for name in visible}
 
