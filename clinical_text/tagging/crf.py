@@ -20,7 +20,7 @@ from clinical_text.tagging.crfsuite_file import Weights, read_weights
 from clinical_text.tagging.features import cluster_features
 from clinical_text.tagging.hints import rule_tags
 from clinical_text.tagging.passages import Passage
-from clinical_text.tagging.viterbi import viterbi
+from clinical_text.tagging.viterbi import best_labels
 
 _MODEL, _CLASSES = "model.crfsuite", "word_classes.json"
 _ITERATIONS = 80
@@ -59,7 +59,7 @@ class FeatureCRF(Tagger):
     def label(self, passages: Sequence[Passage]) -> list[list[str]]:
         sentences = [words for passage in passages for words in passage.sentences()]
         hints = [tag for passage in passages if self.settings.rules for tag in rule_tags(passage)]
-        names, sizes = np.array(self._weights.tags, object), np.array(list(map(len, sentences)), np.int32)
+        names, sizes = self._weights.tags, np.array(list(map(len, sentences)), np.int32)
         emissions = np.zeros((sizes.sum(), len(names)))
         for name, offset, keys, of_token in self._features.families(sentences, hints):
             scores = np.frombuffer(b"".join(map(self._scorer(name, offset), keys)))
@@ -68,9 +68,9 @@ class FeatureCRF(Tagger):
         for start in range(0, len(order), _SENTENCES_AT_A_TIME):
             batch = order[start : start + _SENTENCES_AT_A_TIME]
             padded = emissions.take(firsts[batch, None] + np.arange(sizes[batch].max()), axis=0, mode="clip")
-            paths = names[viterbi(padded, self._weights.moves, sizes[batch])]
-            for n, path in zip(batch.tolist(), paths.tolist(), strict=True):
-                labels[n] = path[: len(sentences[n])]
+            paths = best_labels(names, padded, self._weights.moves, sizes[batch])
+            for n, path in zip(batch.tolist(), paths, strict=True):
+                labels[n] = path
         return labels
 
     def _scores(self, family: str, offset: int, key: Any) -> bytes:

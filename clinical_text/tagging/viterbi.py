@@ -1,5 +1,7 @@
 """The best path through a linear-chain CRF."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 
@@ -25,3 +27,9 @@ def viterbi(emissions: np.ndarray, moves: np.ndarray, lengths: np.ndarray) -> np
         current += into.take(following, 0)
         following = current.argmax(1, path)
     return np.where(past, 0, paths).T.astype(np.int32)
+
+
+def best_labels(tags: Sequence[str], emissions: np.ndarray, moves: np.ndarray, lengths: np.ndarray) -> list[list[str]]:
+    """The same paths by the names of their tags, each cut to its length."""
+    paths = np.array(tags, object)[viterbi(emissions, moves, lengths)]
+    return [path[:length] for path, length in zip(paths.tolist(), lengths.tolist(), strict=True)]

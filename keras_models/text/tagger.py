@@ -11,7 +11,7 @@ from clinical_text.bio import OUTSIDE
 from clinical_text.tagging.base import Lesson, Settings, Tagger
 from clinical_text.tagging.folds import assign_folds, group_names
 from clinical_text.tagging.passages import Passage, Sentence, labelled_sentences
-from clinical_text.tagging.viterbi import viterbi
+from clinical_text.tagging.viterbi import best_labels
 from keras_models.text.lexicon import Lexicon, padded
 from keras_models.text.network import Network
 from keras_models.text.trainer import Trainer
@@ -70,7 +70,7 @@ class BiLSTMCRF(Tagger):
 
     def _decode(self, sentences: list[list[str]]) -> list[list[str]]:
         """The best path under the product of the networks' distributions."""
-        names, labels = np.array(self.lexicon.names.tags, object), [list[str]() for _ in sentences]
+        names, labels = self.lexicon.names.tags, [list[str]() for _ in sentences]
         sizes = np.array(list(map(len, sentences)), np.int32)
         moves = np.sum([network.labeller.crf.moves().numpy() for network in self.networks], axis=0)
         for part in _runs(np.argsort(sizes, kind="stable"), sizes, _PART_TOKENS):
@@ -80,9 +80,9 @@ class BiLSTMCRF(Tagger):
                 lengths = sizes[batch]
                 own, tokens = np.split(tokens, [lengths.sum()])
                 rows = padded(own, lengths)
-                paths = names[viterbi(np.sum([read(rows, lengths) for read in readers], axis=0), moves, lengths)]
-                for n, path in zip(batch.tolist(), paths.tolist(), strict=True):
-                    labels[n] = path[: len(sentences[n])]
+                paths = best_labels(names, np.sum([read(rows, lengths) for read in readers], axis=0), moves, lengths)
+                for n, path in zip(batch.tolist(), paths, strict=True):
+                    labels[n] = path
         return labels
 
 
