@@ -3,7 +3,7 @@
 import io
 import textwrap
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
 import numpy as np
@@ -54,8 +54,15 @@ class Chart:
     whole_x: bool = False
     y_range: tuple[float | None, float | None] = (None, None)
     width: float = 3.7  # inches
+    _drawn: dict[bool, str] = field(default_factory=dict, init=False, repr=False, compare=False)
 
     def svg(self, generated: bool = False) -> str:
+        """Drawn once, for the page and the export."""
+        if generated not in self._drawn:
+            self._drawn[generated] = self._render(generated)
+        return self._drawn[generated]
+
+    def _render(self, generated: bool) -> str:
         from matplotlib import rc_context, ticker  # half a second, which a page without charts need not pay
         from matplotlib.figure import Figure
 

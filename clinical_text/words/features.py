@@ -32,7 +32,7 @@ class WordFeatures:
     vectors: Vectors | None = None
     clusters: dict[str, str] | None = None  # the bit path of each normalised word
 
-    @property
+    @cached_property
     def digest(self) -> str:
         rows, matrix = self.vectors or Vectors({}, np.zeros(0))
         return hashlib.sha256(repr((rows, self.clusters)).encode() + matrix.tobytes()).hexdigest()
