@@ -7,10 +7,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from beam_jobs import facts
+from beam_jobs.engine.spill import Spill, Store, Stretch, gather, spill
 from beam_jobs.patient import Patient
 from beam_jobs.settings import Settings
 from beam_jobs.sources.base import Part, Source
-from beam_jobs.spill import Spill, Store, Stretch, gather, spill
 from beam_jobs.tally import Tally
 from tfrecords_spec.coded import CodedRows
 from tfrecords_spec.events import EVENT, timelines

@@ -9,8 +9,8 @@ from typing import Any, BinaryIO
 
 import google_crc32c
 
-from tfrecords_spec.errors import DataError
-from tfrecords_spec.folders import replacing
+from hetev_core.errors import DataError
+from hetev_core.folders import replacing
 from tfrecords_spec.lake import Lake, open_local
 from tfrecords_spec.manifest import StoredFile
 

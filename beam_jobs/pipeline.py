@@ -6,17 +6,17 @@ from functools import partial
 import apache_beam as beam
 from apache_beam.pvalue import AsList, AsSingleton
 
-from beam_jobs import progress
+from beam_jobs.engine.publishing import Draft
+from beam_jobs.engine.runners import Runner
+from beam_jobs.engine.shards import ShardWritten, write_shard
+from beam_jobs.engine.spill import Stretch, plan_shards, store_in
+from beam_jobs.engine.threads import ordered_map
 from beam_jobs.extraction import PartRead, read_part
 from beam_jobs.files import is_url
 from beam_jobs.plan import Plan, Request, make_plan
-from beam_jobs.publishing import Draft
-from beam_jobs.runners import Runner
-from beam_jobs.shards import ShardWritten, write_shard
-from beam_jobs.spill import Stretch, plan_shards, store_in
 from beam_jobs.summary import summarise
 from beam_jobs.tally import Tally
-from beam_jobs.threads import ordered_map
+from hetev_core import progress
 
 _SHARDS_PER_ELEMENT = 12  # enough to keep one worker's threads busy
 

@@ -8,7 +8,7 @@ from beam_jobs.sources.base import Part, Source
 from beam_jobs.sources.given import label_table, split_table
 from beam_jobs.tables import table_files
 from beam_jobs.tasks import LABELS, TASKS
-from tfrecords_spec.errors import DataError
+from hetev_core.errors import DataError
 
 
 @dataclass(frozen=True)

@@ -7,16 +7,16 @@ from typing import Any
 import msgspec
 import pyarrow as pa
 
+from beam_jobs.engine.spill import nameless_files, plan_shards
 from beam_jobs.extraction import patients, read_part
 from beam_jobs.patient import Patient
 from beam_jobs.settings import Settings
 from beam_jobs.sources import open_source
 from beam_jobs.sources.given import label_table
-from beam_jobs.spill import nameless_files, plan_shards
 from beam_jobs.tables import table_files
 from beam_jobs.tally import UNREADABLE, Tally
 from beam_jobs.tasks import LABELS, TASKS
-from tfrecords_spec.errors import DataError
+from hetev_core.errors import DataError
 from tfrecords_spec.event_table import NO_TIME
 from tfrecords_spec.manifest import SAMPLE_SCHEMA
 from tfrecords_spec.timeline import Timeline

@@ -5,7 +5,7 @@ import math
 from msgspec import Struct
 
 from beam_jobs.tables.reader import MAX_UNREADABLE_PERCENT
-from tfrecords_spec.errors import DataError
+from hetev_core.errors import DataError
 from tfrecords_spec.splits import Shares
 
 

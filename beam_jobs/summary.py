@@ -7,12 +7,12 @@ from collections.abc import Sequence
 import msgspec
 import pyarrow as pa
 
+from beam_jobs.engine.publishing import Draft
+from beam_jobs.engine.shards import Counts, ShardWritten
 from beam_jobs.plan import Plan
-from beam_jobs.publishing import Draft
-from beam_jobs.shards import Counts, ShardWritten
 from beam_jobs.tally import Tally
 from beam_jobs.tasks import LABELS, TASKS
-from tfrecords_spec.errors import DataError
+from hetev_core.errors import DataError
 from tfrecords_spec.manifest import CODE_SCHEMA, CohortStep, Events, SourceSummary, SplitSummary, TaskSummary
 from tfrecords_spec.splits import SPLITS
 

@@ -17,16 +17,16 @@ import pyarrow.parquet as pq
 from rich.progress import Progress
 
 from benchmarks.harness import HETEV, SCRATCH, print_table, real_data
-from keras_models.ablations import Runs
+from hetev.reporting.bootstrap import Bootstrap
+from hetev.reporting.tables import cell_text
+from hetev_core import metrics
 from keras_models.calibration import Calibration
-from keras_models.dataset import in_batches, prediction_times
 from keras_models.models import model_class
 from keras_models.run_folder import HELD_OUT, Recipe
-from keras_models.runs import Workshop
 from keras_models.settings import choose_settings
-from reporting import metrics
-from reporting.bootstrap import Bootstrap
-from reporting.tables import cell_text
+from keras_models.training.ablations import Runs
+from keras_models.training.dataset import in_batches, prediction_times
+from keras_models.training.runs import Workshop
 from tfrecords_spec.lake import Lake
 
 MORTALITY, FOLDS, SEEDS = "mortality-48h", 5, 3

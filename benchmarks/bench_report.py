@@ -7,8 +7,8 @@ import numpy as np
 from sklearn.metrics import average_precision_score, log_loss, roc_auc_score
 
 from benchmarks.harness import HETEV, best_seconds, print_table, time_command
-from reporting.bootstrap import RESAMPLES, Bootstrap
-from reporting.events.predictions import Predictions
+from hetev.reporting.bootstrap import RESAMPLES, Bootstrap
+from hetev.reporting.events.predictions import Predictions
 from tests.reporting.run_folders import some_insights, write_run
 
 PEER_RESAMPLES = 10  # scaled up to RESAMPLES, which would take minutes

@@ -9,9 +9,7 @@ from typing import Annotated
 import typer
 
 from cli.process import tune_process
-from clinical_text.errors import TextError
-from reporting.errors import ReportError
-from tfrecords_spec.errors import NO_ROOM, DataError
+from hetev_core.errors import NO_ROOM, DataError
 
 COMMANDS = {
     "From records to a report": ("demo", "preprocess", "inspect", "train", "ablate", "report"),
@@ -55,7 +53,7 @@ def main() -> None:
     tune_process()
     try:
         app(prog_name="hetev")
-    except (DataError, TextError, ReportError, OSError) as error:
+    except (DataError, OSError) as error:
         typer.secho(f"Error: {_described(error)}", fg="red", err=True)
         sys.exit(1)
     except Exception as error:

@@ -8,13 +8,13 @@ from msgspec import structs
 from beam_jobs.files import open_lake
 from cli.event_training import held_out_summary
 from cli.progress import progress_bars
-from keras_models.ablations import ABLATIONS, Runs, ablate
-from keras_models.dataset import choose_task
-from keras_models.estimate import estimate_seconds
 from keras_models.models import MODELS
 from keras_models.run_folder import Recipe
-from keras_models.runs import Workshop
 from keras_models.settings import Settings
+from keras_models.training.ablations import ABLATIONS, Runs, ablate
+from keras_models.training.dataset import choose_task
+from keras_models.training.estimate import estimate_seconds
+from keras_models.training.runs import Workshop
 
 
 def run_experiment(

@@ -8,11 +8,11 @@ import typer
 from beam_jobs.files import open_lake
 from cli.next_steps import report_command
 from cli.progress import progress_bars
-from keras_models.dataset import choose_task
+from hetev_core.metrics import auroc, average_precision, cross_entropy
 from keras_models.run_folder import HELD_OUT, Recipe, RunRecord
-from keras_models.runs import Workshop
 from keras_models.settings import Settings
-from reporting.metrics import auroc, average_precision, cross_entropy
+from keras_models.training.dataset import choose_task
+from keras_models.training.runs import Workshop
 
 _FEW_SAMPLES = 10
 

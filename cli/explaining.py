@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 
 from beam_jobs.prediction import code_descriptions, read_patients
+from hetev.reporting.explanation import Driver, Explanation
+from hetev_core.errors import DataError
 from keras_models.attribution import attribute, risk_over_time
-from keras_models.dataset import prediction_times
 from keras_models.prediction import Coverage, load_run
-from reporting.explanation import Driver, Explanation
-from tfrecords_spec.errors import DataError
+from keras_models.training.dataset import prediction_times
 from tfrecords_spec.timeline import NO_CATEGORY, Timeline
 
 _SHOWN = 20

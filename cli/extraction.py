@@ -11,8 +11,8 @@ from itertools import chain, islice
 from pathlib import Path
 
 from beam_jobs.biomarkers import Biomarkers
+from beam_jobs.engine.threads import THREADS, ordered_map
 from beam_jobs.notes import Selection, Skipped, read_notes
-from beam_jobs.threads import THREADS, ordered_map
 from cli.extraction_cases import CaseStore, open_case_store
 from cli.extraction_workers import ReadBatch, Reader, cached_tagger, start_worker
 from cli.lexicons import load_rules
@@ -21,13 +21,13 @@ from clinical_text.ami.cases import INSUFFICIENT, MET, NOT_MET
 from clinical_text.ami.evidence import YES
 from clinical_text.ami.lexicon import TYPES
 from clinical_text.ami.passage import ASSERTIONS
-from clinical_text.batching import by_size
 from clinical_text.documents import Note
-from reporting.review import COLUMNS, ListedCase, ReviewPage
-from reporting.spreadsheet import write_rows
-from tfrecords_spec.errors import DataError
-from tfrecords_spec.folders import publishing
-from tfrecords_spec.run_files import write_json
+from hetev.reporting.review import COLUMNS, ListedCase, ReviewPage
+from hetev.reporting.spreadsheet import write_rows
+from hetev_core.batching import by_size
+from hetev_core.errors import DataError
+from hetev_core.folders import publishing
+from hetev_core.runs import write_json
 
 RECORD = "extract.json"
 _BATCH_CHARACTERS = 250_000

@@ -15,7 +15,7 @@ from beam_jobs.biomarkers import Biomarkers
 from cli.extraction_workers import ReadBatch
 from clinical_text.ami.biomarkers import Limits
 from clinical_text.ami.cases import NoteFindings, judge_case
-from reporting.review import ListedCase
+from hetev.reporting.review import ListedCase
 
 _findings = msgspec.msgpack.Decoder(NoteFindings)
 

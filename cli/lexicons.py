@@ -6,8 +6,7 @@ from beam_jobs.tables import TEXT, TableReader
 from cli.extraction_workers import cached_rules
 from clinical_text.ami.biomarkers import Limits
 from clinical_text.ami.rules import Rules
-from clinical_text.errors import TextError
-from tfrecords_spec.errors import DataError
+from hetev_core.errors import DataError
 
 MOST_TERMS, LONGEST_TERM = 20_000, 1000
 
@@ -18,8 +17,8 @@ def load_rules(paths: tuple[str, ...], limits: tuple[str, ...]) -> tuple[tuple[t
     terms = tuple(term for path in paths for term in _read_terms(path))
     try:
         return terms, cached_rules(terms, limits)
-    except TextError as error:
-        raise TextError(f"{', '.join(paths)}: {error}") from None
+    except DataError as error:
+        raise DataError(f"{', '.join(paths)}: {error}") from None
 
 
 def _read_terms(path: str) -> Iterator[tuple[str, str]]:

@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from reporting.pages import SIGNATURE
-from tfrecords_spec.errors import DataError
-from tfrecords_spec.folders import replacing
+from hetev.reporting.pages import SIGNATURE
+from hetev_core.errors import DataError
+from hetev_core.folders import replacing
 
 
 def check_page_path(path: Path) -> None:

@@ -7,8 +7,8 @@ import pyarrow.csv as csv
 import pyarrow.parquet as pq
 
 from beam_jobs.files import write_file
+from hetev_core.errors import DataError
 from keras_models.prediction import PROBABILITY
-from tfrecords_spec.errors import DataError
 
 _VERDICT = "predicted_boolean_value"
 

@@ -2,17 +2,17 @@
 
 import shlex
 
+from beam_jobs.engine.runners import Runner
 from beam_jobs.files import is_url, open_lake
 from beam_jobs.notes.contents import EVENTS, NOTES, source_contents
 from beam_jobs.notes.pipeline import NotesRequest, preprocess_notes
 from beam_jobs.pipeline import preprocess
 from beam_jobs.plan import Request
-from beam_jobs.runners import Runner
 from cli.lake_tables import show_built, show_notes
 from cli.next_steps import lake_option
 from cli.progress import progress_bars
 from cli.terminal import say
-from tfrecords_spec.errors import DataError
+from hetev_core.errors import DataError
 
 
 def build_lake(events: Request, notes: NotesRequest, only: str | None, lake: str, runner: Runner) -> None:

@@ -1,16 +1,19 @@
 """Progress: bars on a terminal, and a line now and then in a log."""
 
-import logging
 import threading
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from operator import length_hint
-from typing import TypeVar, cast
+from typing import TypeVar
 
 from rich import progress
 from rich.console import Console
+from rich.live import Live
+from rich.progress_bar import ProgressBar
+from rich.table import Table
+from rich.text import Text
 
-from beam_jobs.progress import LOGGER
+from hetev_core.progress import Step, show_progress
 
 _QUIET_SECONDS = 15
 
@@ -18,9 +21,36 @@ T = TypeVar("T")
 
 
 @contextmanager
+def shown_progress() -> Iterator[None]:
+    """Shows the library's open steps on standard error until the block ends."""
+    console = Console(stderr=True, markup=False, highlight=False)
+
+    def log_line(steps: Sequence[Step]) -> None:
+        if steps:
+            console.print(f"... {'; '.join(map(str, steps))}", soft_wrap=True)
+
+    if not console.is_terminal:
+        with show_progress(log_line, _QUIET_SECONDS):
+            yield
+        return
+    with (
+        Live(console=console, transient=True, auto_refresh=False) as live,
+        show_progress(lambda steps: live.update(_bars(steps), refresh=True)),
+    ):
+        yield
+
+
+def _bars(steps: Sequence[Step]) -> Table:
+    table = Table.grid(padding=(0, 1))
+    for step in steps:
+        table.add_row(ProgressBar(step.total, step.done, width=30), Text(str(step)))
+    return table
+
+
+@contextmanager
 def progress_bars() -> Iterator[progress.Progress]:
     """The steps that readers and pipelines report get bars too."""
-    console, steps, stopped = Console(stderr=True), dict[str, progress.TaskID](), threading.Event()
+    console, stopped = Console(stderr=True), threading.Event()
     amount = progress.TaskProgressColumn("{task.percentage:.0f}%", "{task.fields[count]}", markup=False)
     bars = _Bars(
         progress.TextColumn("{task.description}", markup=False),
@@ -34,22 +64,11 @@ def progress_bars() -> Iterator[progress.Progress]:
         refresh_per_second=4,
     )
 
-    def show_step(record: logging.LogRecord) -> bool:
-        step, share = cast(tuple[str, float], record.args)
-        if step not in steps:
-            for earlier in steps.values():
-                bars.update(earlier, visible=False)
-            steps[step] = bars.add_task(step, total=1)
-        bars.advance(steps[step], share)
-        return False
-
     def keep_a_log() -> None:
         while not stopped.wait(_QUIET_SECONDS):
             if parts := [f"{task.description} {amount.render(task).plain}".strip() for task in bars.unfinished()]:
                 console.print(f"... {'; '.join(parts)}", markup=False, highlight=False, soft_wrap=True)
 
-    LOGGER.setLevel(logging.DEBUG)
-    LOGGER.addFilter(show_step)
     keeper = threading.Thread(target=keep_a_log, daemon=True)
     if bars.disable:
         keeper.start()
@@ -60,8 +79,6 @@ def progress_bars() -> Iterator[progress.Progress]:
         stopped.set()
         if bars.disable:
             keeper.join()  # Python aborts if it exits while another thread is writing to stderr.
-        LOGGER.removeFilter(show_step)
-        LOGGER.setLevel(logging.NOTSET)
 
 
 class _Bars(progress.Progress):

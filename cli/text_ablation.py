@@ -19,15 +19,15 @@ from cli.text_training import annotated_documents, choose_settings
 from cli.text_words import DEFAULTS, WordSchool, load_word_features
 from clinical_text.annotations import short_name
 from clinical_text.documents import Document, text_digest
-from clinical_text.runs import RECORD, AblationRecord, Arm, WordsRecipe
+from clinical_text.runs import AblationRecord, Arm, WordsRecipe
 from clinical_text.scores import ALL
 from clinical_text.tagging.base import Lesson
 from clinical_text.tagging.experiments import cross_validate
 from clinical_text.tagging.hints import has_ami_types
 from clinical_text.words.features import NO_GENSIM, has_gensim
-from tfrecords_spec.errors import DataError
-from tfrecords_spec.folders import publishing
-from tfrecords_spec.run_files import read_json, write_json
+from hetev_core.errors import DataError
+from hetev_core.folders import publishing
+from hetev_core.runs import RECORD, read_json, write_json
 
 CURVE_PERCENTS = (10, 20, 40, 60, 80, 100)
 

@@ -14,17 +14,17 @@ from cli.text_taggers import load_tagger, read_tagger_record
 from clinical_text.annotations import read_annotations, short_name
 from clinical_text.conll import write_conll
 from clinical_text.documents import text_digest
-from clinical_text.errors import TextError
 from clinical_text.runs import EVALUATIONS, Evaluation, Results
 from clinical_text.scores import ALL
 from clinical_text.tagging.folds import group_names
-from tfrecords_spec.folders import replacing
-from tfrecords_spec.run_files import write_json
+from hetev_core.errors import DataError
+from hetev_core.folders import replacing
+from hetev_core.runs import write_json
 
 
 def evaluate(run: Path, annotations: Sequence[Path], conll: Path | None, *, json: bool) -> None:
     if conll and conll.exists():
-        raise TextError(f"{conll} exists, so it is left alone. Choose another --conll.")
+        raise DataError(f"{conll} exists, so it is left alone. Choose another --conll.")
     record, documents = read_tagger_record(run), read_annotations(annotations, counts := Counter[str]())
     with progress_bars() as progress:
         predicted = list(load_tagger(run).stream(progress.track(documents, description="Tagging")))

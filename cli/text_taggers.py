@@ -7,7 +7,7 @@ from pathlib import Path
 from cli.text_models import TAGGERS
 from clinical_text.runs import TaggerRecord
 from clinical_text.tagging.base import Tagger
-from tfrecords_spec import run_files
+from hetev_core import runs
 
 
 def tagger_class(model: str) -> type[Tagger]:
@@ -20,14 +20,14 @@ def load_tagger(run: Path | str) -> Tagger:
     """
     run = Path(run)
     record = read_tagger_record(run)
-    run_files.verify(run, record.checksums, sha256)
-    with run_files.restoring(run):
+    runs.verify(run, record.checksums)
+    with runs.restoring(run):
         return tagger_class(record.model).restore(run, record.settings)
 
 
 def read_tagger_record(run: Path) -> TaggerRecord:
-    record = run_files.read_record(run, "tagger", TaggerRecord, f"tagger ({', '.join(TAGGERS)})")
-    run_files.require_known_model(run, record.model, TAGGERS)
+    record = runs.read_record(run, "tagger", TaggerRecord, f"tagger ({', '.join(TAGGERS)})")
+    runs.require_known_model(run, record.model, TAGGERS)
     return record
 
 

@@ -12,19 +12,19 @@ from rich.progress import Progress
 from cli.progress import progress_bars
 from cli.terminal import say
 from cli.text_output import irregularities
-from cli.text_taggers import sha256, tagger_class
+from cli.text_taggers import tagger_class
 from cli.text_words import DEFAULTS, WordSchool, load_word_features
 from clinical_text.annotations import FORMS, read_annotations, short_name
 from clinical_text.bio import to_tags
 from clinical_text.documents import Document, text_digest
-from clinical_text.runs import RECORD, TaggerRecord
+from clinical_text.runs import TaggerRecord
 from clinical_text.tagging.base import Epoch, Lesson, Settings
 from clinical_text.tagging.hints import has_ami_types
 from clinical_text.tokens import tokenize
 from clinical_text.words.features import NO_GENSIM, has_gensim
-from tfrecords_spec.errors import DataError
-from tfrecords_spec.folders import continue_or_restart, publishing
-from tfrecords_spec.run_files import checksums, read_json, write_json
+from hetev_core.errors import DataError
+from hetev_core.folders import continue_or_restart, publishing
+from hetev_core.runs import RECORD, checksums, read_json, write_json
 
 FEWEST_TOKENS = 10_000
 """Notes with fewer teach nothing about words, and are not used unasked."""
@@ -77,7 +77,7 @@ def train_tagger(
             lake_fingerprint=school.lake_fingerprint if (vectors, clusters) != _given_words(given) else None,
             history=history,
             remarks=remarks,
-            checksums=checksums(draft, sha256),
+            checksums=checksums(draft),
         )
         write_json(draft / RECORD, record)
     say(f"{out}: {model}, from {sum(record.spans.values()):,} spans in {len(documents):,} documents.")

@@ -12,9 +12,8 @@ from rich.progress import Progress
 from beam_jobs.files import open_lake, visible_files
 from beam_jobs.notes import Skipped, read_notes
 from cli.terminal import say
-from cli.text_taggers import sha256
 from clinical_text.documents import Note
-from clinical_text.runs import RECORD, WordsRecipe, WordsRecord
+from clinical_text.runs import WordsRecipe, WordsRecord
 from clinical_text.words.corpus import Corpus, write_corpus
 from clinical_text.words.features import (
     CLUSTERS,
@@ -26,10 +25,10 @@ from clinical_text.words.features import (
     read_vectors,
     write_clusters,
 )
-from tfrecords_spec.errors import DataError
-from tfrecords_spec.folders import publishing
+from hetev_core.errors import DataError
+from hetev_core.folders import publishing
+from hetev_core.runs import RECORD, checksums, read_record, verify, write_json
 from tfrecords_spec.manifest import MANIFEST
-from tfrecords_spec.run_files import checksums, read_json, read_record, verify, write_json
 
 DEFAULT_LAKE = "lake"
 DEFAULTS = {"word2vec": WordsRecipe("word2vec", 100, 3), "brown": WordsRecipe("brown", 1000, 1)}
@@ -41,7 +40,7 @@ def load_word_features(vectors: Path | None, clusters: Path | None) -> WordFeatu
     """Each is a run, or a file from elsewhere."""
     for run, name in (vectors, VECTORS), (clusters, CLUSTERS):
         if run and (run / name).is_file() and (run / RECORD).is_file():
-            verify(run, read_record(run, "word-features", WordsRecord, "word features").checksums, sha256)
+            verify(run, read_record(run, "word-features", WordsRecord, "word features").checksums)
     return WordFeatures(read_vectors(vectors) if vectors else None, read_clusters(clusters) if clusters else None)
 
 
@@ -124,7 +123,7 @@ class WordSchool:
             notes=corpus.notes,
             tokens=corpus.tokens,
             words=words,
-            checksums=checksums(folder, sha256),
+            checksums=checksums(folder),
         )
         write_json(folder / RECORD, record)
         return record
@@ -133,7 +132,7 @@ class WordSchool:
         """A run of that model and size on these very notes: one in `home` or runs/, or else a new one in `home`."""
         for file in [*sorted(home.glob(f"[!.]*/{RECORD}")), *sorted(Path("runs").glob(f"[!.]*/{RECORD}"))]:
             with suppress(DataError):
-                found = read_json(file, WordsRecord)
+                found = read_record(file.parent, "word-features", WordsRecord, "word features")
                 same_kind = (found.recipe.model, found.recipe.size) == (recipe.model, recipe.size)
                 if same_kind and found.corpus_fingerprint == self.corpus.fingerprint:
                     return file.parent

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 from clinical_text.bio import OUTSIDE, to_tags
 from clinical_text.documents import Document, Span
-from clinical_text.errors import TextError
 from clinical_text.scores import ALL, match_spans, score_documents
 from clinical_text.tokens import tokenize
+from hetev_core.errors import DataError
 
 _Table = Counter[tuple[str, str]]  # tokens, by their tag in each labelling
 
@@ -30,10 +30,10 @@ def pair_documents(first: Sequence[Document], second: Sequence[Document]) -> lis
     if not pairs and [document.text for document in first] == [document.text for document in second]:
         pairs = list(zip(first, second, strict=True))
     if not pairs:
-        raise TextError("The two labellings have no document in common. Documents are paired by file name.")
+        raise DataError("The two labellings have no document in common. Documents are paired by file name.")
     for ours, theirs in pairs:
         if ours.text.rstrip() != theirs.text.rstrip():
-            raise TextError(f"The two copies of {ours.doc_id} differ, if only in line ends, so their offsets do too.")
+            raise DataError(f"The two copies of {ours.doc_id} differ, if only in line ends, so their offsets do too.")
     return pairs
 
 

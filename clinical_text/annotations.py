@@ -9,9 +9,9 @@ from clinical_text.ami.lexicon import plain_name
 from clinical_text.brat import read_brat
 from clinical_text.conll import read_conll
 from clinical_text.documents import Document
-from clinical_text.errors import TextError
 from clinical_text.scores import ALL
 from clinical_text.span_lines import read_span_lines
+from hetev_core.errors import DataError
 
 REPLACED = "documents were replaced by later ones with the same id"
 FORMS = "Annotations are a folder of brat .txt and .ann files, the review page's .jsonl export, or a CoNLL file."
@@ -22,13 +22,13 @@ def read_annotations(paths: Sequence[Path], counts: Counter[str]) -> list[Docume
     documents: dict[str, Document] = {}
     for path in paths:
         if not path.exists():
-            raise TextError(f"There is no {path}. {FORMS}")
+            raise DataError(f"There is no {path}. {FORMS}")
         if path.suffix.lower() == ".ann":
-            raise TextError(f"{path} is one brat file. Name its folder.")
+            raise DataError(f"{path} is one brat file. Name its folder.")
         if not (found := _read(path, counts)):
-            raise TextError(f"{path} holds no annotations. {FORMS}")
+            raise DataError(f"{path} holds no annotations. {FORMS}")
         if any(span.type == ALL for document in found for span in document.spans):
-            raise TextError(f"{path} has a type named {ALL}, which is the name of the total in scores. Rename it.")
+            raise DataError(f"{path} has a type named {ALL}, which is the name of the total in scores. Rename it.")
         counts.update(REPLACED for document in found if document.doc_id in documents)
         documents |= {document.doc_id: document for document in found}
     spellings: dict[str, list[str]] = defaultdict(list)

@@ -8,8 +8,8 @@ from pathlib import Path
 from urllib.parse import unquote
 
 from clinical_text.documents import Document, Span
-from clinical_text.errors import TextError
 from clinical_text.files import read_text
+from hetev_core.errors import DataError
 
 DISCONTINUOUS = "discontinuous spans became one span for each fragment"
 REALIGNED = "spans had offsets that skip carriage returns or a byte-order mark, and were moved"
@@ -33,7 +33,7 @@ def read_brat(folder: Path, counts: Counter[str] | None = None) -> list[Document
     for file in annotations:
         name = file.with_suffix("")
         if name not in texts:
-            raise TextError(f"{file} has no {name.name}.txt beside it.")
+            raise DataError(f"{file} has no {name.name}.txt beside it.")
         text = read_text(texts.pop(name))
         doc_id = unquote(file.stem) if stems[file.stem] == 1 else name.relative_to(folder).as_posix()
         documents.append(Document(doc_id, text, parse_ann(read_text(file), text, str(file), counts)))
@@ -53,7 +53,7 @@ def parse_ann(content: str, text: str, name: str, counts: Counter[str]) -> list[
         elif match := _EVENT_LINE.fullmatch(line):
             triggers[match[1]] = match[2]
         elif line.startswith("T"):
-            raise TextError(f"{name}, line {number}: a span is T1, a tab, the type, start and end, a tab and the text.")
+            raise DataError(f"{name}, line {number}: a span is T1, a tab, the type, start and end, a tab and the text.")
     assertions = {triggers.get(target, target): value for target, value in assertions.items()}
 
     def misfits(move: Callable[[int], int]) -> list[int]:
@@ -70,7 +70,7 @@ def parse_ann(content: str, text: str, name: str, counts: Counter[str]) -> list[
     if lines := misfits(move):
         fragments, quoted = next(mark[3:] for mark in marked if mark[0] == lines[0])
         advice = _where_it_stands(quoted or "", text, fragments[0][0])
-        raise TextError(f"{name}, line {lines[0]}: the offsets do not point at the quoted text. {advice}")
+        raise DataError(f"{name}, line {lines[0]}: the offsets do not point at the quoted text. {advice}")
     spans: dict[tuple[int, int, str], Span] = {}
     for _, span_id, kind, fragments, _ in marked:
         moved = [(move(start), move(end)) for start, end in fragments]

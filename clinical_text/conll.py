@@ -7,10 +7,10 @@ from pathlib import Path
 
 from clinical_text.bio import find_mentions, to_spans, to_tags
 from clinical_text.documents import Document
-from clinical_text.errors import TextError
 from clinical_text.files import read_text
 from clinical_text.tagging.passages import Passage, Sentence
 from clinical_text.tokens import tokenize
+from hetev_core.errors import DataError
 
 BLOCK = 100
 """A file that marks no documents is cut into runs of this many sentences, since neighbours share an article."""
@@ -60,7 +60,7 @@ def _sentences(path: Path) -> Iterator[Sentence | None]:
             sentence.words.append("_".join(fields[0].split()))
             sentence.tags.append(fields[-1].strip())
         elif sentence.words or not line.startswith("#"):
-            raise TextError(f"{path}, line {number}: CoNLL has a token and then a tag such as O, B-Lab or I-Lab.")
+            raise DataError(f"{path}, line {number}: CoNLL has a token and then a tag such as O, B-Lab or I-Lab.")
 
 
 def _document(doc_id: str, sentences: list[Sentence]) -> Document:

@@ -9,14 +9,9 @@ from msgspec import Struct
 from clinical_text.documents import Document, Span
 from clinical_text.scores import ALL, Counts, count_document, pool
 from clinical_text.tagging.base import Epoch, Settings
+from hetev_core.runs import Record
 
-FORMAT_VERSION = 1
-RECORD, EVALUATIONS = "run.json", "evaluations"
-
-
-class Header(Struct, kw_only=True):
-    kind: str
-    format_version: int = FORMAT_VERSION
+EVALUATIONS = "evaluations"
 
 
 class WordsRecipe(Struct, frozen=True):
@@ -27,7 +22,7 @@ class WordsRecipe(Struct, frozen=True):
     seed: int = 0
 
 
-class WordsRecord(Header, kw_only=True):
+class WordsRecord(Record, kw_only=True):
     kind: str = "word-features"
     recipe: WordsRecipe
     corpus_fingerprint: str
@@ -35,10 +30,9 @@ class WordsRecord(Header, kw_only=True):
     notes: int
     tokens: int
     words: int
-    checksums: dict[str, str] = {}
 
 
-class TaggerRecord(Header, kw_only=True):
+class TaggerRecord(Record, kw_only=True):
     kind: str = "tagger"
     model: str
     seed: int
@@ -49,7 +43,6 @@ class TaggerRecord(Header, kw_only=True):
     lake_fingerprint: str | None
     history: list[Epoch]
     remarks: list[str]
-    checksums: dict[str, str]  # of the model's files
 
 
 class Results(Struct):
@@ -81,7 +74,7 @@ class Arm(Struct):
     results: Results
 
 
-class AblationRecord(Header, kw_only=True):
+class AblationRecord(Record, kw_only=True):
     kind: str = "text-ablation"
     ablation: str  # features or learning-curve
     annotations: str

@@ -5,8 +5,8 @@ from pathlib import Path
 import msgspec
 
 from clinical_text.documents import Document, Span
-from clinical_text.errors import TextError
 from clinical_text.files import read_text
+from hetev_core.errors import DataError
 
 
 class _Line(msgspec.Struct):
@@ -25,12 +25,12 @@ def read_span_lines(path: Path) -> list[Document]:
             line = msgspec.json.decode(content, type=_Line)
         except (msgspec.DecodeError, RecursionError):
             example = '{"id": "a", "text": "No pain.", "label": [[3, 7, "Symptom"]]}'
-            raise TextError(f"{path}, line {number}: each line is one document, such as {example}.") from None
+            raise DataError(f"{path}, line {number}: each line is one document, such as {example}.") from None
         spans = set()
         for start, end, kind in line.label:
             marked = line.text[start:end]
             if not (0 <= start < end <= len(line.text) and marked.strip() and kind.split() == [kind]):
-                raise TextError(
+                raise DataError(
                     f"{path}, line {number}: the span {start} to {end} needs some text, and a type of one word."
                 )
             start += len(marked) - len(marked.lstrip())

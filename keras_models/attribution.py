@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from keras_models.dataset import in_batches
 from keras_models.prediction import TrainedRun
+from keras_models.training.dataset import in_batches
 from tfrecords_spec.timeline import Timeline
 
 _POINTS = 48

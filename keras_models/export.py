@@ -5,10 +5,10 @@ from pathlib import Path
 
 from msgspec import structs
 
+from hetev_core.errors import DataError
+from hetev_core.folders import publishing
+from hetev_core.runs import RECORD, read_json, write_json
 from keras_models import run_folder
-from tfrecords_spec.errors import DataError
-from tfrecords_spec.folders import publishing
-from tfrecords_spec.run_files import RECORD, read_json, write_json
 from tfrecords_spec.timeline import SLOTS
 from tfrecords_spec.vocabulary import Category, EventType, Vocabulary
 

@@ -11,9 +11,9 @@ if TYPE_CHECKING:
     from numpy.typing import NDArray
     from rich.progress import Progress
 
-    from keras_models.dataset import Dataset
     from keras_models.run_folder import Epoch
     from keras_models.settings import Settings
+    from keras_models.training.dataset import Dataset
     from tfrecords_spec.encoding import Sample
 
 MODELS = {
@@ -24,8 +24,8 @@ MODELS = {
     "retain": "networks.retain:Retain",
     "independent-lstm": "networks.independent_lstm:IndependentLSTM",
     "shared-lstm": "networks.shared_lstm:SharedLSTM",
-    "logistic": "logistic:Logistic",
-    "gbt": "trees:BoostedTrees",
+    "logistic": "baselines.logistic:Logistic",
+    "gbt": "baselines.trees:BoostedTrees",
     "ensemble": "ensemble:Ensemble",
 }
 

@@ -11,13 +11,13 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from hetev_core.errors import DataError
+from hetev_core.runs import read_json, restoring
 from keras_models import run_folder
-from keras_models.dataset import in_batches, prediction_times
 from keras_models.models import model_class
+from keras_models.training.dataset import in_batches, prediction_times
 from tfrecords_spec.encoding import Encoder, Sample
-from tfrecords_spec.errors import DataError
 from tfrecords_spec.event_table import check_zones, timelines_from_table, zone_kinds
-from tfrecords_spec.run_files import read_json, restoring
 from tfrecords_spec.timeline import Timeline
 from tfrecords_spec.vocabulary import Vocabulary
 

@@ -3,21 +3,20 @@
 from pathlib import Path
 from typing import Any
 
-import google_crc32c
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 from msgspec import Struct, structs
 from numpy.typing import NDArray
 
+from hetev_core import runs
+from hetev_core.runs import FORMAT_VERSION
 from keras_models.calibration import Calibration
-from keras_models.dataset import StoredSamples
 from keras_models.models import MODELS
 from keras_models.settings import Settings
-from tfrecords_spec import run_files
+from keras_models.training.dataset import StoredSamples
 from tfrecords_spec.encoding import SEXES
 from tfrecords_spec.manifest import TaskSummary
-from tfrecords_spec.run_files import FORMAT_VERSION
 
 VOCABULARY, INSIGHTS = "vocabulary.json", "insights.json"
 HELD_OUT, TUNING = "held_out.parquet", "tuning.parquet"
@@ -63,19 +62,19 @@ class RunRecord(Recipe):
 
 
 def read_record(folder: Path) -> RunRecord:
-    record = run_files.read_record(folder, "events", RunRecord, "event model")
-    run_files.require_known_model(folder, record.model, MODELS)
+    record = runs.read_record(folder, "events", RunRecord, "event model")
+    runs.require_known_model(folder, record.model, MODELS)
     return record
 
 
 def checksums(folder: Path) -> dict[str, int]:
     """Of the vocabulary and the model's own files."""
-    found = run_files.checksums(folder, google_crc32c.value)
+    found = runs.checksums(folder)
     return {name: checksum for name, checksum in found.items() if name not in (INSIGHTS, HELD_OUT, TUNING)}
 
 
 def verify(folder: Path, record: RunRecord) -> None:
-    run_files.verify(folder, record.checksums, google_crc32c.value)
+    runs.verify(folder, record.checksums)
 
 
 def write_predictions(path: Path, samples: StoredSamples, probabilities: NDArray[np.float32]) -> None:

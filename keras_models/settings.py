@@ -4,7 +4,7 @@ from typing import Any
 
 from msgspec import Struct, structs
 
-from tfrecords_spec.errors import DataError
+from hetev_core.errors import DataError
 from tfrecords_spec.windows import MAX_EVENTS
 
 

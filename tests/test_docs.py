@@ -19,8 +19,8 @@ import typer
 from typer.testing import CliRunner
 
 from cli.app import app
-from cli.demo_hospital import write_hospital
 from clinical_text.annotations import read_annotations
+from hetev.demo.hospital import write_hospital
 from tests.planted import write_planted
 
 ROOT = Path(__file__).parent.parent

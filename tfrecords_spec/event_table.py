@@ -5,9 +5,9 @@ from collections.abc import Iterator, Mapping
 import numpy as np
 import pyarrow as pa
 
+from hetev_core.errors import DataError
 from tfrecords_spec import leaks
 from tfrecords_spec.coded import MISSING, CodedRows, Mask, Text, integers
-from tfrecords_spec.errors import DataError
 from tfrecords_spec.events import EVENT, SEX, timelines
 from tfrecords_spec.text_values import clean_text, number_and_category
 from tfrecords_spec.timeline import Timeline

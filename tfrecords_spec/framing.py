@@ -6,7 +6,7 @@ from typing import BinaryIO
 
 import google_crc32c
 
-from tfrecords_spec.errors import DataError
+from hetev_core.errors import DataError
 
 _LENGTH = struct.Struct("<Q")
 _CHECKSUM = struct.Struct("<I")

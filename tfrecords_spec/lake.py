@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from tfrecords_spec.errors import DataError
+from hetev_core.errors import DataError
 from tfrecords_spec.framing import read_records
 from tfrecords_spec.manifest import FORMAT_VERSION, MANIFEST, Events, Manifest, StoredFile
 from tfrecords_spec.records import decode_timeline

@@ -3,7 +3,7 @@
 import hashlib
 import math
 
-from tfrecords_spec.errors import DataError
+from hetev_core.errors import DataError
 
 SPLITS = ("train", "tuning", "held_out")
 DEFAULT_SHARES = (70.0, 10.0, 20.0)

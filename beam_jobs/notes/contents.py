@@ -10,7 +10,7 @@ from beam_jobs.settings import Settings
 from beam_jobs.sources import open_source
 from beam_jobs.sources.event_table import EventTable
 from clinical_text.documents import Note
-from tfrecords_spec.errors import DataError
+from hetev_core.errors import DataError
 
 EVENTS, NOTES = "events", "notes"
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 import pyarrow.compute as pc
 
 from beam_jobs.tables import ID, VERBATIM, TableReader, is_table, table_files
-from tfrecords_spec.errors import DataError
+from hetev_core.errors import DataError
 
 AMI_CODES = ("410", "I21", "I22")
 _COLUMNS = {"hadm_id": ID, "icd9_code": VERBATIM.optional, "icd_code": VERBATIM.optional}

@@ -17,9 +17,9 @@ from beam_jobs.tables import TIME, VERBATIM, TableReader, delimited
 from beam_jobs.tables.columns import locate, plain_name
 from beam_jobs.tables.reader import reading
 from beam_jobs.tables.spellings import Spellings
-from clinical_text.batching import by_size
 from clinical_text.documents import Note
-from tfrecords_spec.errors import DataError
+from hetev_core.batching import by_size
+from hetev_core.errors import DataError
 
 TEXT_FILE = re.compile(r"\.txt$", re.I)
 TABLE = re.compile(r"\.((csv|tsv)(\.gz)?|parquet)$", re.I)

@@ -8,13 +8,13 @@ from functools import partial
 import apache_beam as beam
 from apache_beam.pvalue import AsList, AsSingleton
 
+from beam_jobs.engine.publishing import Draft
+from beam_jobs.engine.runners import Runner
 from beam_jobs.files import absolute, is_url, visible_files
 from beam_jobs.notes.diagnoses import coded_admissions, diagnosis_files
 from beam_jobs.notes.shards import LISTED, Part, PartWritten, write_part
 from beam_jobs.notes.sources import Selection, note_files
-from beam_jobs.publishing import Draft
-from beam_jobs.runners import Runner
-from tfrecords_spec.errors import DataError
+from hetev_core.errors import DataError
 from tfrecords_spec.manifest import Notes
 
 _TEXT_FILES_PER_PART = 5000

@@ -7,14 +7,14 @@ from itertools import chain, count
 
 import numpy as np
 
-from beam_jobs import progress
+from beam_jobs.engine.publishing import Draft
 from beam_jobs.notes.formats import Skipped
 from beam_jobs.notes.sources import NoteFile, Selection, read_files
-from beam_jobs.publishing import Draft
 from clinical_text.documents import Note
 from clinical_text.sections import find_sections
 from clinical_text.sentences import sentence_starts
 from clinical_text.tokens import tokenize
+from hetev_core import progress
 from tfrecords_spec.framing import frame
 from tfrecords_spec.manifest import StoredFile
 from tfrecords_spec.notes import NOTE

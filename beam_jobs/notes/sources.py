@@ -10,7 +10,7 @@ from beam_jobs.files import open_lake, visible_files
 from beam_jobs.notes import formats
 from beam_jobs.notes.formats import Skipped
 from clinical_text.documents import Note
-from tfrecords_spec.errors import DataError
+from hetev_core.errors import DataError
 from tfrecords_spec.manifest import MANIFEST
 from tfrecords_spec.notes import stored_notes
 

@@ -5,7 +5,7 @@ import pkgutil
 from beam_jobs.files import absolute, visible_files
 from beam_jobs.settings import Settings
 from beam_jobs.sources.base import Source
-from tfrecords_spec.errors import DataError
+from hetev_core.errors import DataError
 
 SOURCES = ("mimic:Mimic", "meds:Meds", "physionet:PhysioNet2012", "event_table:EventTable")  # tried in this order
 

@@ -7,13 +7,13 @@ from typing import ClassVar, Self
 
 import pyarrow as pa
 
-from beam_jobs import progress
 from beam_jobs.facts import Facts
 from beam_jobs.settings import Settings
 from beam_jobs.sources.rows import Rows
 from beam_jobs.tables import Columns, TableReader
 from beam_jobs.tally import UNREADABLE, Tally
 from beam_jobs.tasks import TASKS
+from hetev_core import progress
 
 Files = Mapping[str, int]
 """Paths with their sizes."""

@@ -9,8 +9,8 @@ from beam_jobs import facts
 from beam_jobs.sources.base import Files, Table
 from beam_jobs.sources.rows import Rows
 from beam_jobs.tables import BOOLEAN, ID, TEXT, TIME
+from hetev_core.errors import DataError
 from tfrecords_spec.coded import Text
-from tfrecords_spec.errors import DataError
 from tfrecords_spec.splits import SPLITS
 
 

@@ -15,7 +15,7 @@ from beam_jobs.sources.mimic_tables import MimicTables
 from beam_jobs.sources.rows import Rows
 from beam_jobs.tables import ID, NUMBER, TEXT, TIME, VERBATIM, Column, Columns, TableReader
 from beam_jobs.tables.reader import EXTENSION
-from tfrecords_spec.errors import DataError
+from hetev_core.errors import DataError
 
 III, IV = "MIMIC-III", "MIMIC-IV"
 

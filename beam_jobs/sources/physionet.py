@@ -22,8 +22,8 @@ from beam_jobs.sources.base import Files, Source, Table
 from beam_jobs.sources.rows import Rows
 from beam_jobs.tables import BOOLEAN, ID, NUMBER, TEXT, TableReader
 from beam_jobs.tables.reader import Joined, reading
+from hetev_core.errors import DataError
 from tfrecords_spec.coded import MISSING, Text
-from tfrecords_spec.errors import DataError
 from tfrecords_spec.events import BIRTH
 from tfrecords_spec.timeline import HOUR, YEAR
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import pyarrow as pa
 
-from tfrecords_spec.errors import DataError
+from hetev_core.errors import DataError
 
 
 @dataclass(frozen=True)

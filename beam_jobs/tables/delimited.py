@@ -11,7 +11,7 @@ import pyarrow.csv as pacsv
 
 from beam_jobs.tables.columns import TEXT, VERBATIM, Columns, locate, plain_name
 from beam_jobs.tables.spellings import EMPTY
-from tfrecords_spec.errors import DataError
+from hetev_core.errors import DataError
 
 BLOCK_BYTES = 8 << 20
 MAX_ROW_BYTES = 64 << 20

@@ -17,12 +17,12 @@ import pyarrow.parquet as pq
 from isal import igzip
 from isal.igzip_lib import IsalError
 
+from beam_jobs.engine.threads import ordered_map
 from beam_jobs.files import open_file, visible_files
 from beam_jobs.tables import delimited
 from beam_jobs.tables.columns import BOOLEAN, ID, NUMBER, TEXT, TIME, VERBATIM, Column, Columns, locate
 from beam_jobs.tables.spellings import Spellings
-from beam_jobs.threads import ordered_map
-from tfrecords_spec.errors import DataError
+from hetev_core.errors import DataError
 from tfrecords_spec.event_table import zone_kinds
 from tfrecords_spec.manifest import UnreadableRow
 from tfrecords_spec.text_values import clean_text

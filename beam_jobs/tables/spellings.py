@@ -13,7 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from beam_jobs.tables.columns import BOOLEAN, ID, NUMBER, TIME
-from tfrecords_spec.errors import DataError
+from hetev_core.errors import DataError
 from tfrecords_spec.event_table import SHIFTED, UNZONED
 from tfrecords_spec.text_values import PLAIN_NUMBER
 

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import typer
 
-from tfrecords_spec.errors import DataError
+from hetev_core.errors import DataError
 
 FOLDER = Path("hetev-demo")
 MARKER = "GENERATED.txt"
@@ -27,9 +27,9 @@ def command() -> None:
 
     Example: hetev demo
     """
-    from cli.demo_hospital import PATIENTS, write_hospital
     from clinical_text.words.features import has_gensim
-    from tfrecords_spec.folders import make_private, only_writer
+    from hetev.demo.hospital import PATIENTS, write_hospital
+    from hetev_core.folders import make_private, only_writer
 
     if not (FOLDER / MARKER).exists():
         if FOLDER.exists() and (FOLDER.is_file() or any(FOLDER.iterdir())):

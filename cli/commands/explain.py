@@ -24,7 +24,7 @@ def command(
     from cli.explaining import explain
     from cli.page_file import check_page_path, write_page
     from cli.progress import progress_bars
-    from reporting.explanation import render_explanation
+    from hetev.reporting.explanation import render_explanation
 
     out = out or Path(f"explain-{subject}.html")
     check_page_path(out)

@@ -46,10 +46,10 @@ def command(
 
     Example: hetev preprocess mimic-iii-demo
     """
+    from beam_jobs.engine.runners import Runner
     from beam_jobs.notes.diagnoses import parse_codes
     from beam_jobs.notes.pipeline import NotesRequest
     from beam_jobs.plan import Request
-    from beam_jobs.runners import Runner
     from beam_jobs.settings import Settings
     from cli.preprocessing import build_lake
     from tfrecords_spec.splits import parse_shares

@@ -21,8 +21,8 @@ def command(
     """
     from cli.page_file import check_page_path, write_page
     from cli.progress import progress_bars
-    from reporting.report import build_report
-    from tfrecords_spec.folders import make_private, replacing
+    from hetev.reporting.report import build_report
+    from hetev_core.folders import make_private, replacing
 
     check_page_path(out)
     with progress_bars() as progress:

@@ -6,8 +6,8 @@ from typing import Annotated, Any
 import typer
 
 from cli.text_models import TAGGERS, TEXT_OPTIONS
+from hetev_core.errors import DataError
 from keras_models.models import MODELS
-from tfrecords_spec.errors import DataError
 
 _EVENTS, _TEXT = "Event models", "Text models"
 _EVERY_MODEL = ("model", "lake", "out", "seed", "resume", "overwrite")

@@ -8,7 +8,7 @@ from itertools import groupby
 
 from clinical_text.ami.lexicon import LAB, plain_name
 from clinical_text.ami.passage import ABSENT, POSSIBLE, PRESENT, Match, Measurement, Mention, Sentence, number
-from clinical_text.errors import TextError
+from hetev_core.errors import DataError
 
 ANALYTES = ("troponin_t", "troponin_i", "troponin", "ck_mb", "ck", "myoglobin", "cardiac_markers")
 SPECIFIC = {"troponin_t", "troponin_i", "troponin", "ck_mb", "cardiac_markers"}
@@ -29,7 +29,7 @@ class Limits:
         for change in changes:
             parts = re.fullmatch(r"([^=]+)=\s*(\d*\.?\d+)\s*(\S+)\s*", change)
             if not parts or plain_name(parts[1]) not in names or parts[3].lower() not in units:
-                raise TextError(
+                raise DataError(
                     f"The limit {change!r} should read like 'troponin T=14 ng/L'. The tests are "
                     f"{', '.join(self.table)}, and the units {', '.join(_SCALES)}."
                 )

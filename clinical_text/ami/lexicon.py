@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from importlib.resources import files
 
 from clinical_text.ami.patterns import Compiler, Pattern
-from clinical_text.errors import TextError
+from hetev_core.errors import DataError
 
 SYMPTOM, ECG, LAB, DIAGNOSIS, CATH = TYPES = ("Symptom", "ECG", "Lab", "Diagnosis", "Cath")
 
@@ -23,7 +23,7 @@ class Lexicon(dict[str, Pattern]):
         additions: dict[str, list[str]] = {}
         for name, term in terms:
             if plain_name(name) not in names:
-                raise TextError(
+                raise DataError(
                     f"The term {term!r} has the type {name!r}. Use one of {', '.join(TYPES)}, "
                     "or a class that docs/extract.md lists, such as chest_pain or troponin."
                 )
@@ -35,7 +35,7 @@ class Lexicon(dict[str, Pattern]):
             try:
                 self[name].regex  # noqa: B018
             except re.error as error:
-                raise TextError(f"A pattern added to {name} cannot be used: {error.msg}.") from None
+                raise DataError(f"A pattern added to {name} cannot be used: {error.msg}.") from None
 
 
 def plain_name(name: str) -> str:

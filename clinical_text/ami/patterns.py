@@ -11,8 +11,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import takewhile
 
-from clinical_text.errors import TextError
 from clinical_text.tokens import TOKEN
+from hetev_core.errors import DataError
 
 # Marks, numbers and words each have a range of characters, whose first stands for all that no pattern names.
 MARK, NUMBER, YEAR, MASKED, WORD = "\u0100", "\u0400", "\u0401", "\u0500", "\u0501"
@@ -43,7 +43,7 @@ class Alphabet(dict[str, str]):
     def name(self, word: str) -> str:
         if word not in self.named:
             if not (code := next(self._unused[_kind(word)], None)):
-                raise TextError("The lexicon names too many different numbers or marks. In a pattern, # is any number.")
+                raise DataError("The lexicon names too many different numbers or marks. In a pattern, # is any number.")
             self.named[word] = chr(code)
         return self.named[word]
 
@@ -143,9 +143,9 @@ class Compiler:
     def compile(self, name: str) -> Pattern:
         if name not in self.patterns:
             if name not in self.definitions:
-                raise TextError(f"The lexicon has no class {name}. In a term, angle brackets name a class.")
+                raise DataError(f"The lexicon has no class {name}. In a term, angle brackets name a class.")
             if name in self._open:
-                raise TextError(f"The lexicon's class {name} contains itself.")
+                raise DataError(f"The lexicon's class {name} contains itself.")
             self._open.append(name)
             added = sorted(map(self._added, self.additions.get(name, [])), key=lambda pattern: -pattern.width)
             own = self._parse(self.definitions[name])
@@ -156,7 +156,7 @@ class Compiler:
     def _added(self, term: str) -> Pattern:
         pattern = self._parse(term) if re.search(r"<\w+>", term) else self._phrase(term)
         if not pattern.needs:
-            raise TextError(f"The lexicon's term {term!r} has no word that a match must hold.")
+            raise DataError(f"The lexicon's term {term!r} has no word that a match must hold.")
         return pattern
 
     def _parse(self, text: str) -> Pattern:
@@ -164,9 +164,9 @@ class Compiler:
         try:
             pattern = _either(self._options(pending))
         except IndexError:
-            raise TextError(f"The lexicon's pattern {text!r} leaves a bracket open.") from None
+            raise DataError(f"The lexicon's pattern {text!r} leaves a bracket open.") from None
         if pending:
-            raise TextError(f"The lexicon's pattern {text!r} closes a bracket too many.")
+            raise DataError(f"The lexicon's pattern {text!r} closes a bracket too many.")
         return pattern
 
     def _options(self, pending: list[str], behind: bool = False) -> list[Pattern]:
@@ -227,7 +227,7 @@ def _repeated(pattern: Pattern, symbol: str) -> Pattern:
     bounds = {"?": "0,1", "*": "0,4", "+": "1,4"}.get(symbol) or symbol[1:-1]  # bounded, to keep the search linear
     least, most = int(bounds.split(",")[0]), int(bounds.split(",")[-1])
     if not least <= most <= 50:
-        raise TextError(f"A pattern of the lexicon repeats {symbol} times. Give the least, then the most, up to 50.")
+        raise DataError(f"A pattern of the lexicon repeats {symbol} times. Give the least, then the most, up to 50.")
     source = pattern.source if pattern.only_singles else f"(?:{pattern.source})"
     return Pattern(
         f"{source}{{{least},{most}}}",

@@ -9,12 +9,12 @@ from typing import Self
 
 from msgspec import Struct
 
-from clinical_text.batching import by_size
 from clinical_text.bio import Mention, find_mentions, to_spans
 from clinical_text.documents import Document, Span
 from clinical_text.tagging.abbreviations import follow_abbreviations
 from clinical_text.tagging.passages import Passage
 from clinical_text.words.features import WordFeatures
+from hetev_core.batching import by_size
 
 _TOKENS_AT_A_TIME = 200_000
 

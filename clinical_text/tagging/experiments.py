@@ -8,10 +8,10 @@ from pathlib import Path
 from joblib import Parallel, delayed
 
 from clinical_text.documents import Document, Span
-from clinical_text.errors import TextError
 from clinical_text.runs import Results
 from clinical_text.tagging.base import Lesson, Tagger
 from clinical_text.tagging.folds import assign_folds, group_names
+from hetev_core.errors import DataError
 
 _SPANS_WORTH_PROCESSES = 300
 
@@ -27,7 +27,7 @@ def cross_validate(
     """Also gives the mean number of training documents. A smaller `percent` of them is part of every larger one."""
     documents, groups = lesson.documents, group_names(lesson.documents)
     if len(set(groups)) < folds:
-        raise TextError(f"{folds} folds need as many patients or documents, and there are {len(set(groups))}.")
+        raise DataError(f"{folds} folds need as many patients or documents, and there are {len(set(groups))}.")
     fold_of, jobs = assign_folds(groups, folds, lesson.seed), []
     for fold in range(folds):
         others = [n for n, own in enumerate(fold_of) if own != fold]

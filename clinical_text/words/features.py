@@ -12,8 +12,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from clinical_text.errors import TextError
 from clinical_text.tokens import normalise
+from hetev_core.errors import DataError
 
 VECTORS, CLUSTERS = "vectors.bin", "clusters.tsv"
 MOST_VECTORS = 200_000
@@ -62,7 +62,7 @@ def has_gensim() -> bool:
 def read_vectors(path: Path) -> Vectors:
     """A word2vec run, or a file of word2vec (binary if named .bin), fastText (.vec) or GloVe, gzipped or not."""
     if not has_gensim():
-        raise TextError(NO_GENSIM)
+        raise DataError(NO_GENSIM)
     from gensim.models import KeyedVectors
 
     file = _file(path, VECTORS, "word2vec")
@@ -79,7 +79,7 @@ def read_vectors(path: Path) -> Vectors:
     except (ValueError, EOFError, TypeError, NotImplementedError, gzip.BadGzipFile):
         loaded = None
     if not loaded or not loaded.vector_size or not np.isfinite(loaded.vectors).all():
-        raise TextError(
+        raise DataError(
             f"{file} holds no word vectors in the format of word2vec or GloVe. A binary file's name ends in .bin. "
             "Pickled models are not read: export one with save_word2vec_format."
         )
@@ -94,7 +94,7 @@ def read_clusters(path: Path) -> dict[str, str]:
         if match := re.fullmatch(r"([01]*)\t([^\t]+)(?:\t(\d+))?", line):
             rows.append((-int(match[3] or 0), number, match[2], match[1]))
         elif line.strip():
-            raise TextError(f"{file}, line {number}: Brown clusters have a bit path, a tab and a word on each line.")
+            raise DataError(f"{file}, line {number}: Brown clusters have a bit path, a tab and a word on each line.")
     return _first_of_each((word, bits) for _, _, word, bits in sorted(rows))
 
 
@@ -106,7 +106,7 @@ def write_clusters(file: Path, words: Iterable[str], paths: Iterable[str], count
 def _file(path: Path, name: str, model: str) -> Path:
     file = path / name if path.is_dir() else path
     if not file.is_file():
-        raise TextError(f"There is no {file}. Name a run of `hetev train {model}`, or a file in its format.")
+        raise DataError(f"There is no {file}. Name a run of `hetev train {model}`, or a file in its format.")
     return file
 
 

@@ -13,8 +13,6 @@ import tensorflow as tf
 from keras import ops
 from numpy.typing import NDArray
 
-from keras_models.augmentation import choose_events, keep_only
-from keras_models.dataset import StoredSamples, in_batches
 from keras_models.layers.cells import Cell, State
 from keras_models.layers.embedding import EventEmbedding, encode
 from keras_models.layers.fast_rnn import FastRNN
@@ -22,7 +20,9 @@ from keras_models.layers.operands import Tensor, Tensors
 from keras_models.layers.summary_path import MEMBERS, SummaryPath
 from keras_models.models import Job
 from keras_models.settings import Settings
-from keras_models.trainer import Trainer, signature_of
+from keras_models.training.augmentation import choose_events, keep_only
+from keras_models.training.dataset import StoredSamples, in_batches
+from keras_models.training.trainer import Trainer, signature_of
 from tfrecords_spec.batch import Packed, pack, window_batch
 from tfrecords_spec.encoding import EVENT, FIRST_CATEGORY, FIRST_TYPE, Sample
 from tfrecords_spec.summaries import summarise

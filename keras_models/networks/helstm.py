@@ -6,10 +6,10 @@ import keras
 import numpy as np
 from keras import ops
 
-from keras_models.augmentation import forecasts
 from keras_models.layers.cells import HELSTMCell, PeepholeCell, State
 from keras_models.layers.operands import Tensor, Tensors
 from keras_models.networks.base import Network
+from keras_models.training.augmentation import forecasts
 from tfrecords_spec.batch import Packed
 from tfrecords_spec.encoding import FIRST_TYPE
 from tfrecords_spec.windows import DEMOGRAPHICS

@@ -12,10 +12,10 @@ from clinical_text.tagging.base import Lesson, Settings, Tagger
 from clinical_text.tagging.folds import assign_folds, group_names
 from clinical_text.tagging.passages import Passage, Sentence, labelled_sentences
 from clinical_text.tagging.viterbi import best_labels
+from hetev_core.folders import replacing
 from keras_models.text.lexicon import Lexicon, padded
 from keras_models.text.network import Network
 from keras_models.text.trainer import Trainer
-from tfrecords_spec.folders import replacing
 
 _TUNING_FOLDS, _FEWEST_TUNING_SPANS = 10, 200
 _PART_TOKENS, _BATCH_TOKENS = 100_000, 4096  # the words of a part are embedded together

@@ -9,10 +9,10 @@ import numpy as np
 import tensorflow as tf
 
 from clinical_text.bio import OUTSIDE, find_mentions
-from clinical_text.errors import TextError
 from clinical_text.scores import Score
 from clinical_text.tagging.base import Epoch, Lesson
 from clinical_text.tagging.passages import Sentence
+from hetev_core.errors import DataError
 from keras_models.layers.operands import Tensor, Tensors
 from keras_models.text.lexicon import FEATURES, Lexicon, Words, padded
 from keras_models.text.network import Network
@@ -32,7 +32,7 @@ class Trainer:
         self.with_spans = [sentence for sentence in sentences if set(sentence.tags) != {OUTSIDE}]
         self.without_spans = [sentence for sentence in sentences if set(sentence.tags) == {OUTSIDE}]
         if not self.with_spans:
-            raise TextError("No span holds a visible character, so there is nothing to learn.")
+            raise DataError("No span holds a visible character, so there is nothing to learn.")
         self.mentions: dict[str, list[Sentence]] = defaultdict(list)
         for words, tags in self.with_spans:
             for first, end, kind in find_mentions(tags):
@@ -50,7 +50,7 @@ class Trainer:
             started = time.perf_counter()
             loss = float(np.mean([self.step(*batch) for batch in self._batches(rng)]))
             if not np.isfinite(loss):
-                raise TextError(f"The loss stopped being finite in epoch {epoch}. Use a lower --learning-rate.")
+                raise DataError(f"The loss stopped being finite in epoch {epoch}. Use a lower --learning-rate.")
             current, averaged = ([weight.numpy() for weight in group] for group in (weights, self.optimizer.averages))
             f1 = None
             if gold:

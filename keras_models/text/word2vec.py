@@ -7,9 +7,9 @@ from pathlib import Path
 from gensim.models import Word2Vec
 from gensim.models.callbacks import CallbackAny2Vec
 
-from clinical_text.errors import TextError
 from clinical_text.runs import WordsRecipe
 from clinical_text.words.corpus import Corpus
+from hetev_core.errors import DataError
 
 _TOKENS_TO_SEE = 50_000_000
 
@@ -38,7 +38,7 @@ def train_word2vec(corpus: Corpus, out: Path, recipe: WordsRecipe, epochs: int, 
     )
     model.build_vocab(corpus_file=str(corpus.path))
     if not len(model.wv):
-        raise TextError(
+        raise DataError(
             f"No word comes {recipe.min_count} times in these notes. Use more notes, or a lower --min-count."
         )
     model.train(corpus_file=str(corpus.path), total_words=corpus.tokens, epochs=epochs, callbacks=[Reporter()])

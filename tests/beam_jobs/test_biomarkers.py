@@ -6,8 +6,8 @@ import pytest
 
 from beam_jobs.biomarkers import Biomarkers
 from cli.extraction import Options, extract
+from hetev_core.errors import DataError
 from tests.beam_jobs.hospital import IV, ZERO, admission, build, clock, ward, write_mimic
-from tfrecords_spec.errors import DataError
 
 
 def troponin(hours, hadm_id, **result):

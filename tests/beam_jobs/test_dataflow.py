@@ -9,13 +9,14 @@ from types import SimpleNamespace
 
 import pytest
 
-from beam_jobs import dataflow, pipeline, spill
+from beam_jobs import pipeline
+from beam_jobs.engine import dataflow, spill
+from beam_jobs.engine.runners import Runner
+from beam_jobs.engine.worker_package import build_wheel
 from beam_jobs.plan import Request
-from beam_jobs.runners import Runner
-from beam_jobs.worker_package import build_wheel
+from hetev_core.errors import DataError
 from tests.beam_jobs.hospital import build, content_of, ward, write_mimic
 from tests.beam_jobs.object_store import OBJECTS
-from tfrecords_spec.errors import DataError
 
 CLOUD = ["--project", "hetev-test", "--region", "us-central1"]
 

@@ -8,8 +8,9 @@ import pyarrow.csv as pacsv
 import pyarrow.parquet as pq
 import pytest
 
-from beam_jobs import spill
+from beam_jobs.engine import spill
 from beam_jobs.prediction import code_descriptions
+from hetev_core.errors import DataError
 from tests.beam_jobs.hospital import (
     IV,
     ZERO_US,
@@ -25,7 +26,6 @@ from tests.beam_jobs.hospital import (
     ward,
     write_mimic,
 )
-from tfrecords_spec.errors import DataError
 from tfrecords_spec.timeline import YEAR
 
 DIED = "DEAD/EXPIRED"

@@ -7,17 +7,17 @@ from datetime import datetime
 
 import pytest
 
+from beam_jobs.engine.runners import Runner
 from beam_jobs.files import open_lake
 from beam_jobs.notes import Selection, read_notes, shards
 from beam_jobs.notes.contents import source_contents
 from beam_jobs.notes.diagnoses import parse_codes
 from beam_jobs.notes.pipeline import NotesRequest, preprocess_notes
-from beam_jobs.runners import Runner
 from beam_jobs.settings import Settings
 from clinical_text.documents import Note
+from hetev_core.errors import DataError
 from tests.beam_jobs import object_store
 from tests.beam_jobs.hospital import build, ward, write_mimic
-from tfrecords_spec.errors import DataError
 from tfrecords_spec.notes import NOTE, note_records
 
 TEXT = 'Chief Complaint:\r\n"Chest pain", 5 µg \\ [**2101-1-2**].\n\nPlan:\nSee Dr. ___.'

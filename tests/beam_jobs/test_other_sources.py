@@ -9,8 +9,8 @@ import pyarrow.parquet as pq
 import pytest
 
 from beam_jobs.prediction import read_patients
+from hetev_core.errors import DataError
 from tests.beam_jobs.hospital import ZERO, build, clock, listed, samples_of, timelines_of
-from tfrecords_spec.errors import DataError
 from tfrecords_spec.event_table import timelines_from_table
 from tfrecords_spec.splits import SPLITS
 from tfrecords_spec.timeline import HOUR, YEAR

@@ -4,8 +4,8 @@ from datetime import timedelta
 import pytest
 
 from beam_jobs.prediction import read_patients
+from hetev_core.errors import DataError
 from tests.beam_jobs.hospital import ZERO, build, clock, listed, pulse, samples_of, timelines_of, ward, write_mimic
-from tfrecords_spec.errors import DataError
 
 
 def samples(*arguments, **options):

@@ -9,10 +9,10 @@ import shutil
 import msgspec
 import pytest
 
+from beam_jobs.engine.publishing import publishing_section
 from beam_jobs.files import open_lake
-from beam_jobs.publishing import publishing_section
+from hetev_core.errors import DataError
 from tests.beam_jobs.hospital import build, ward, write_mimic
-from tfrecords_spec.errors import DataError
 
 DOT_FILES = (".gitignore", ".hetev-lake", ".manifest.json.lock")
 

@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from beam_jobs.tables import BOOLEAN, ID, NUMBER, TEXT, TIME, VERBATIM, TableReader, delimited
-from tfrecords_spec.errors import DataError
+from hetev_core.errors import DataError
 
 COLUMNS = {"subject_id": ID, "time": TIME, "value": NUMBER.or_empty, "text": TEXT.optional}
 CLEAN = "subject_id,time,value,text\n1,2024-01-31 14:05:00,1250.5,café\n2,2024-02-01 00:30:00,-2,NA\n"

@@ -7,7 +7,7 @@ from sklearn.metrics import roc_auc_score
 
 from cli.commands import demo
 from clinical_text.words.features import has_gensim
-from tfrecords_spec.errors import DataError
+from hetev_core.errors import DataError
 
 
 def test_the_demo_runs_the_real_commands_and_both_models_learn(tmp_path):

@@ -5,8 +5,8 @@ import duckdb
 import pytest
 from sklearn.metrics import roc_auc_score
 
-from cli.demo_hospital import write_hospital
-from reporting.generated import GENERATED_SUBJECTS
+from hetev.demo.hospital import write_hospital
+from hetev.reporting.generated import GENERATED_SUBJECTS
 
 
 @pytest.fixture(scope="module")

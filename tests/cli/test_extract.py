@@ -8,8 +8,7 @@ from typer.testing import CliRunner
 from cli import extraction
 from cli.app import app
 from clinical_text.brat import read_brat
-from clinical_text.errors import TextError
-from tfrecords_spec.errors import DataError
+from hetev_core.errors import DataError
 
 NOTES = {
     "stemi": "Crushing chest\r\npain for 2 hours 😀. ST elevation. Troponin I 5.2 ng/mL, then 9. Anterior STEMI.",
@@ -169,5 +168,5 @@ def test_notes_are_in_time_order_or_the_user_is_told(tmp_path, name, later, earl
 
 def test_a_lexicons_mistake_names_its_file(notes, tmp_path):
     (tmp_path / "terms.csv").write_text("term,type\n<b>ache</b>,Symptom\n")
-    with pytest.raises(TextError, match=r"terms\.csv: The lexicon has no class b"):
+    with pytest.raises(DataError, match=r"terms\.csv: The lexicon has no class b"):
         run(notes, "--out", tmp_path / "out", "--lexicon", tmp_path / "terms.csv")

@@ -12,11 +12,11 @@ from google.auth.exceptions import DefaultCredentialsError
 from typer.testing import CliRunner
 
 from cli import app
-from cli.demo_hospital import write_hospital
 from clinical_text.words.features import has_gensim
+from hetev.demo.hospital import write_hospital
+from hetev_core.errors import DataError
+from hetev_core.folders import only_writer
 from tests.planted import write_planted
-from tfrecords_spec.errors import DataError
-from tfrecords_spec.folders import only_writer
 
 TAGGER = "--annotations brat/test --no-word-features --epochs 1 --overwrite"
 COMMANDS = {  # by what each replaces

@@ -6,8 +6,7 @@ import pytest
 from typer.testing import CliRunner
 
 from cli.app import app
-from clinical_text.errors import TextError
-from tfrecords_spec.errors import DataError
+from hetev_core.errors import DataError
 
 EVENTS = "subject_id,time,code\n" + "1,2024-01-01,HR\n" * 101
 PREPARED = "preprocess @ --labels labels.csv"
@@ -16,7 +15,7 @@ PREPARED = "preprocess @ --labels labels.csv"
 @pytest.mark.parametrize(
     ("limit", "name", "content", "line", "message"),
     [
-        ("beam_jobs.spill.MOST_ROWS", "e.csv", EVENTS, PREPARED, "over 100 events"),
+        ("beam_jobs.engine.spill.MOST_ROWS", "e.csv", EVENTS, PREPARED, "over 100 events"),
         ("beam_jobs.tables.delimited.MAX_ROW_BYTES", "e.csv", EVENTS + "x" * 70_000, PREPARED, "a row of over"),
         ("beam_jobs.sources.physionet._MOST_BYTES", "set-a.tar.gz", "x" * 101, "preprocess @", "holds over"),
         ("beam_jobs.notes.formats.MAX_NOTE_BYTES", "n.jsonl.gz", "x" * 101, "extract @ --out o", "line 1, is over"),
@@ -38,5 +37,5 @@ def test_input_past_a_limit_is_refused(tmp_path, monkeypatch, limit, name, conte
     monkeypatch.setattr(limit, 100)
     (tmp_path / "labels.csv").write_text("subject_id,prediction_time,boolean_value\n1,2024-01-02,true\n")
     (tmp_path / name).write_bytes(gzip.compress(content.encode()) if name.endswith(".gz") else content.encode())
-    with pytest.raises((DataError, TextError), match=message):
+    with pytest.raises(DataError, match=message):
         CliRunner().invoke(app, line.replace("@", name).split(), catch_exceptions=False)

@@ -8,8 +8,8 @@ import pytest
 from typer.testing import CliRunner
 
 from cli.app import app
+from hetev_core.errors import DataError
 from tests.beam_jobs.hospital import pulse, ward, write_mimic
-from tfrecords_spec.errors import DataError
 
 
 def hetev(*arguments):

@@ -9,14 +9,13 @@ from typer.testing import CliRunner
 
 from cli import text_training
 from cli.app import app
-from cli.demo_hospital import write_hospital
 from cli.text_taggers import load_tagger
 from clinical_text.annotations import read_annotations
-from clinical_text.errors import TextError
 from clinical_text.tagging.crf import FeatureCRF
 from clinical_text.words.features import has_gensim
+from hetev.demo.hospital import write_hospital
+from hetev_core.errors import DataError
 from tests.marks import needs_gensim
-from tfrecords_spec.errors import DataError
 
 TRAIN, TEST = "--annotations brat/train", "--annotations brat/test"
 NEURAL = "bilstm-crf --networks 2 --epochs 2 --units 16 --learning-rate 0.02"
@@ -88,13 +87,13 @@ def test_only_the_default_crf_sees_the_rules(monkeypatch, tmp_path):
 def test_an_interrupted_run_resumes_to_the_same_networks(monkeypatch):
     def interrupt(path, history):
         if history[-1].network == 2:
-            raise TextError("interrupted")
+            raise DataError("interrupted")
         write_json(path, history)
 
     write_json, line = text_training.write_json, f"train {NEURAL} {TRAIN} --out runs/again"
     with monkeypatch.context() as patch:
         patch.setattr(text_training, "write_json", interrupt)
-        with pytest.raises(TextError, match="interrupted"):
+        with pytest.raises(DataError, match="interrupted"):
             hetev(line)
     with pytest.raises(DataError, match="other settings"):
         hetev(f"{line} --resume --seed 1")
@@ -147,7 +146,7 @@ def test_without_gensim_taggers_use_clusters_and_say_so(tmp_path, monkeypatch):
     ],
 )
 def test_mistakes_are_named(line, message):
-    with pytest.raises((DataError, TextError), match=message):
+    with pytest.raises(DataError, match=message):
         hetev(line)
 
 

@@ -10,8 +10,8 @@ from clinical_text import annotations, bio, brat
 from clinical_text.annotations import read_annotations
 from clinical_text.conll import read_conll, write_conll
 from clinical_text.documents import Document, Span
-from clinical_text.errors import TextError
 from clinical_text.tokens import tokenize
+from hetev_core.errors import DataError
 
 
 def parse(ann, text):
@@ -44,7 +44,7 @@ def test_discontinuous_repeated_and_event_spans():
 
 @pytest.mark.parametrize("line", ["T1\tS 1 5\tsecret", "T1\tS 0 99\tsecret", "T1 S 0 6 secret"])
 def test_a_bad_span_names_its_line_and_not_its_text(line):
-    with pytest.raises(TextError, match=r"a\.ann, line 2") as error:
+    with pytest.raises(DataError, match=r"a\.ann, line 2") as error:
         parse(f"#1\tnote\n{line}", "secret")
     assert "secret" not in str(error.value)
 
@@ -61,7 +61,7 @@ def test_conll_round_trip_and_dialects(tmp_path):
     found = read_conll(tmp_path / "a.tsv") + read_conll(tmp_path / "b.conll")
     assert [[d.text[s.start : s.end] for s in d.spans] for d in found] == [["chest pain"]] * 2 + [["chest pain", "CK"]]
     (tmp_path / "c.tsv").write_text("pain\tO\nsecret\n")
-    with pytest.raises(TextError, match="line 2"):
+    with pytest.raises(DataError, match="line 2"):
         read_conll(tmp_path / "c.tsv")
 
 
@@ -85,7 +85,7 @@ def test_real_corpora_keep_every_span(real_data, tmp_path):
 
 
 def test_a_span_typed_by_hand_is_told_its_offsets():
-    with pytest.raises(TextError, match=r"line 1: .* It stands at 15 25\.$"):
+    with pytest.raises(DataError, match=r"line 1: .* It stands at 15 25\.$"):
         parse("T1\tS 21 25\tchest pain", "chest pain, no chest\npain")
 
 
@@ -104,7 +104,7 @@ def test_json_lines_keep_their_offsets(tmp_path_factory, pieces, data):
 @pytest.mark.parametrize("label", ['[[0, 99, "S"]]', '[[-3, 6, "S"]]', '[[0, 6, "two words"]]', '"secret"'])
 def test_a_bad_json_line_is_named_and_not_quoted(tmp_path, label):
     (tmp_path / "a.jsonl").write_text(f'\n{{"text": "secret", "label": {label}}}')
-    with pytest.raises(TextError, match=r"a\.jsonl, line 2") as error:
+    with pytest.raises(DataError, match=r"a\.jsonl, line 2") as error:
         read_annotations([tmp_path / "a.jsonl"], Counter())
     assert "secret" not in str(error.value)
 

@@ -10,9 +10,9 @@ from clinical_text.agreement import agreement, pair_documents
 from clinical_text.annotations import read_annotations
 from clinical_text.bio import find_mentions, to_spans, to_tags
 from clinical_text.documents import Document, Span
-from clinical_text.errors import TextError
 from clinical_text.scores import ALL, Counts, score_documents
 from clinical_text.tokens import tokenize
+from hetev_core.errors import DataError
 
 TAG = st.sampled_from(["O", "O", "B-A", "I-A", "B-B", "I-B"])
 PAIRS = st.lists(st.tuples(TAG, TAG), max_size=15).map(lambda pairs: [("B-A", "B-A"), ("O", "O"), *pairs])
@@ -55,7 +55,7 @@ def test_unstrict_agreement_forgives_boundaries():
 
 
 def test_other_texts_are_not_compared():
-    with pytest.raises(TextError, match="differ"):
+    with pytest.raises(DataError, match="differ"):
         pair_documents([Document("d", "a\nb")], [Document("d", "a\r\nb")])
 
 

@@ -8,10 +8,10 @@ import numpy as np
 import pytest
 
 from clinical_text.documents import Note
-from clinical_text.errors import TextError
 from clinical_text.words.brown import bit_paths, count_bigrams, merge_order
 from clinical_text.words.corpus import write_corpus
 from clinical_text.words.features import read_clusters, read_vectors, write_clusters
+from hetev_core.errors import DataError
 from tests.marks import needs_gensim
 
 
@@ -67,7 +67,7 @@ def test_outside_vectors(tmp_path, name, header):
 @pytest.mark.parametrize("content", [b"", b"some words\n", b"2 2\npain 1 2\n", pickle.dumps({"pain": [1.0]})])
 def test_other_files_are_refused(tmp_path, content):
     (tmp_path / "vectors").write_bytes(content)
-    with pytest.raises(TextError, match="no word vectors"):
+    with pytest.raises(DataError, match="no word vectors"):
         read_vectors(tmp_path / "vectors")
 
 

@@ -4,8 +4,8 @@ import pytest
 from rich.progress import Progress
 
 from keras_models.run_folder import Recipe
-from keras_models.runs import Workshop
 from keras_models.settings import choose_settings
+from keras_models.training.runs import Workshop
 from tfrecords_spec.lake import Lake
 
 

@@ -3,9 +3,9 @@ import json
 import pyarrow.parquet as pq
 import pytest
 
-from keras_models.ablations import Runs, ablate, period_arms
-from reporting.report import build_report
-from tfrecords_spec.errors import DataError
+from hetev.reporting.report import build_report
+from hetev_core.errors import DataError
+from keras_models.training.ablations import Runs, ablate, period_arms
 
 
 def arms(folder):

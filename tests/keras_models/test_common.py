@@ -4,9 +4,9 @@ import numpy as np
 import pyarrow.parquet as pq
 import pytest
 
+from hetev_core.metrics import auroc
 from keras_models import load_run
 from keras_models.models import MODELS
-from reporting.metrics import auroc
 
 pytestmark = pytest.mark.parametrize("model", MODELS)
 

@@ -8,11 +8,11 @@ import pyarrow.parquet as pq
 import pytest
 from scipy.stats import wilcoxon
 
+from hetev_core.errors import DataError
 from keras_models import load_run
 from keras_models.attribution import attribute
-from keras_models.dataset import prediction_times
 from keras_models.export import export_run
-from tfrecords_spec.errors import DataError
+from keras_models.training.dataset import prediction_times
 
 RISK = "predicted_boolean_probability"
 

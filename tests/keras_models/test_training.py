@@ -10,16 +10,16 @@ from hypothesis import strategies as st
 from msgspec import structs
 from rich.progress import Progress
 
+from hetev_core.errors import DataError
 from keras_models import load_run
-from keras_models.augmentation import forecasts
-from keras_models.batches import epoch_batches
 from keras_models.calibration import fit_calibration
-from keras_models.dataset import prediction_times
-from keras_models.runs import Workshop
-from keras_models.trainer import Trainer
+from keras_models.training.augmentation import forecasts
+from keras_models.training.batches import epoch_batches
+from keras_models.training.dataset import prediction_times
+from keras_models.training.runs import Workshop
+from keras_models.training.trainer import Trainer
 from tfrecords_spec.batch import pack
 from tfrecords_spec.encoding import FIRST_TYPE, Encoder
-from tfrecords_spec.errors import DataError
 from tfrecords_spec.lake import Lake, open_local
 
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from sklearn.metrics import average_precision_score, log_loss, precision_score, roc_auc_score
 
-from reporting.bootstrap import Bootstrap
+from hetev.reporting.bootstrap import Bootstrap
 
 
 def invented(patients, samples, decimals=2):

@@ -9,12 +9,11 @@ from typer.testing import CliRunner
 
 from cli.app import app
 from cli.page_file import write_page
-from reporting.errors import ReportError
-from reporting.explanation import Driver, Explanation, render_explanation
-from reporting.generated import GENERATED_SUBJECTS
+from hetev.reporting.explanation import Driver, Explanation, render_explanation
+from hetev.reporting.generated import GENERATED_SUBJECTS
+from hetev_core.errors import DataError
 from tests.browser import browser, open_page  # noqa: F401
 from tests.reporting.run_folders import some_insights, write_ablation, write_run
-from tfrecords_spec.errors import DataError
 
 MARKUP = "<script>alert(1)</script> $x^$ {{ 1 }}"
 
@@ -71,7 +70,7 @@ def test_a_page_replaces_only_an_earlier_page(reported, tmp_path):
 
 def test_without_runs_the_message_says_how_to_make_one(tmp_path):
     for path in (tmp_path, tmp_path / "absent"):
-        with pytest.raises(ReportError, match="hetev train"):
+        with pytest.raises(DataError, match="hetev train"):
             report(path, "--out", tmp_path / "report.html")
 
 

@@ -5,9 +5,9 @@ import pyarrow.parquet as pq
 import pytest
 from sklearn.metrics import precision_recall_curve, precision_score, recall_score, roc_auc_score, roc_curve
 
-from reporting.errors import ReportError
-from reporting.generated import GENERATED_SUBJECTS
-from reporting.report import build_report
+from hetev.reporting.generated import GENERATED_SUBJECTS
+from hetev.reporting.report import build_report
+from hetev_core.errors import DataError
 from tests.reporting.run_folders import some_insights, write_ablation, write_predictions, write_run
 
 
@@ -86,7 +86,7 @@ def test_copies_exports_drafts_and_unknown_kinds_are_left_out(tmp_path):
     report = build_report([tmp_path, tmp_path / "a"])
     assert rows(report.sections["death"], "performance")[0]["Seeds"] == 1
     assert sorted(sentence.split()[0] for sentence in report.left_out) == ["copy", "exported", "other"]
-    with pytest.raises(ReportError, match=r"nothing to report.*no predictions"):
+    with pytest.raises(DataError, match=r"nothing to report.*no predictions"):
         build_report([tmp_path / "exported"])
 
 
@@ -146,7 +146,7 @@ def test_influence_is_averaged_over_seeds(tmp_path):
     ],
 )
 def test_a_split_too_small_is_explained(tmp_path, monkeypatch, held_out, tuning, sentence):
-    monkeypatch.setattr("reporting.charts.Chart.svg", lambda *_: "")
+    monkeypatch.setattr("hetev.reporting.charts.Chart.svg", lambda *_: "")
     for model in ("helstm", "gbt"):
         write_run(tmp_path / model, model, tuning=tuning, **held_out)
     write_ablation(tmp_path / "ablate", "length", ["a", "b"], [20], **held_out)
@@ -163,7 +163,7 @@ def test_ablations_pair_each_series_with_the_first_at_the_same_level(tmp_path):
     line = charts(section)["AUROC"].lines[0]
     assert (line.x, line.y[0]) == ((20, 1000), pytest.approx(helstm))
     write_predictions(tmp_path / "1-1-1/held_out.parquet", cohort=1)
-    with pytest.raises(ReportError, match="different samples"):
+    with pytest.raises(DataError, match="different samples"):
         build_report([tmp_path])
 
 
@@ -183,7 +183,7 @@ def test_generated_patients_mark_their_section(tmp_path):
 )
 def test_a_damaged_file_is_named(tmp_path, file, content, message):
     (write_run(tmp_path) / file).write_bytes(content)
-    with pytest.raises(ReportError, match=message):
+    with pytest.raises(DataError, match=message):
         build_report([tmp_path])
 
 
@@ -191,5 +191,5 @@ def test_a_prediction_that_is_no_probability_is_refused(tmp_path):
     table = pq.read_table(write_run(tmp_path) / "held_out.parquet")
     table = table.set_column(3, "predicted_boolean_probability", [np.full(len(table), np.nan)])
     pq.write_table(table, tmp_path / "held_out.parquet")
-    with pytest.raises(ReportError, match="from 0 to 1"):
+    with pytest.raises(DataError, match="from 0 to 1"):
         build_report([tmp_path])

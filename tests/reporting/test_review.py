@@ -6,7 +6,7 @@ import pytest
 
 from cli.extraction import extract
 from clinical_text.annotations import read_annotations
-from reporting import review
+from hetev.reporting import review
 from tests.browser import browser, open_page  # noqa: F401
 
 HOSTILE = "😀 </script><img src=x onerror=alert(1)><!-- data --><script> {{ 7*7 }}\u2028"

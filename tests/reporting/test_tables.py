@@ -3,8 +3,8 @@ import io
 
 import pytest
 
-from reporting.spreadsheet import safe_cell
-from reporting.tables import Estimate, Table
+from hetev.reporting.spreadsheet import safe_cell
+from hetev.reporting.tables import Estimate, Table
 
 
 @pytest.mark.parametrize("text", ["=1+1", "+1", "-1", "@A1", "\tx", "\rx", "  =1", "\n=1", "＝1"])

@@ -10,9 +10,9 @@ import numpy as np
 import pytest
 
 from cli.text_taggers import load_tagger
+from hetev_core.errors import DataError
 from keras_models import load_run
 from keras_models.export import export_run
-from tfrecords_spec.errors import DataError
 
 STORED = Path(__file__).parent / "format-1"
 

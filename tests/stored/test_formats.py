@@ -10,8 +10,8 @@ import pytest
 from beam_jobs.notes import read_notes
 from cli.text_taggers import load_tagger
 from clinical_text.words.features import read_clusters, read_vectors
+from hetev.reporting.report import build_report
 from keras_models import load_run
-from reporting.report import build_report
 from tests.marks import needs_gensim
 from tfrecords_spec.lake import Lake
 from tfrecords_spec.notes import note_records

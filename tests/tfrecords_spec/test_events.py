@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tfrecords_spec.errors import DataError
+from hetev_core.errors import DataError
 from tfrecords_spec.event_table import timelines_from_table
 from tfrecords_spec.records import decode_timeline, encode_timeline
 

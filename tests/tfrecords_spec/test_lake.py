@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from hetev_core.errors import DataError
 from tests.beam_jobs.hospital import build, timelines_of, ward, write_mimic
-from tfrecords_spec.errors import DataError
 from tfrecords_spec.lake import Lake
 from tfrecords_spec.records import TIMELINE
 from tfrecords_spec.splits import SPLITS, split_of

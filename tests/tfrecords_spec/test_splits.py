@@ -2,7 +2,7 @@ from collections import Counter
 
 import pytest
 
-from tfrecords_spec.errors import DataError
+from hetev_core.errors import DataError
 from tfrecords_spec.splits import SPLITS, parse_shares, split_of
 
 

@@ -6,7 +6,7 @@ import pytest
 from clinical_text.ami.biomarkers import Limits
 from clinical_text.ami.cases import LabResult, NoteFindings, judge_case, worcester
 from clinical_text.ami.rules import Rules
-from clinical_text.errors import TextError
+from hetev_core.errors import DataError
 
 RULES = Rules()
 
@@ -60,7 +60,7 @@ def test_limits_can_be_set_but_the_notes_range_comes_first():
 
 @pytest.mark.parametrize("limit", ["troponin=0.04", "BNP=100 ng/L", "troponin=0,04 ng/mL", "troponin=1 mg"])
 def test_a_bad_limit_is_refused(limit):
-    with pytest.raises(TextError, match="should read like"):
+    with pytest.raises(DataError, match="should read like"):
         Limits([limit])
 
 

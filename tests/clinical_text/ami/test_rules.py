@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from clinical_text.ami.lexicon import Lexicon, plain_name
 from clinical_text.ami.rules import Rules
 from clinical_text.documents import Span
-from clinical_text.errors import TextError
+from hetev_core.errors import DataError
 
 RULES = Rules()
 _MARK = re.compile(r"\{([^{}|]+)\|(\w+)(?: (\w+))?\}")
@@ -165,7 +165,7 @@ def test_terms_extend_types_cues_and_patterns():
     ],
 )
 def test_a_bad_term_is_named(term, message):
-    with pytest.raises(TextError, match=message):
+    with pytest.raises(DataError, match=message):
         Lexicon([term])
 
 

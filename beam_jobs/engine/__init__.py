@@ -1,0 +1,1 @@
+"""The engine under the pipelines: grouping by patient, writing shards, runners and publishing."""

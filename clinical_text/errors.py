@@ -1,2 +1,0 @@
-class TextError(Exception):
-    """Something in the user's notes, annotations or lexicon that they can put right. Never quotes a note."""

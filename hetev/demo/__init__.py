@@ -1,0 +1,1 @@
+"""`hetev.demo`, and the small invented hospital that it runs on."""

@@ -1,0 +1,40 @@
+"""Finds run folders and reads their JSON files."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TypeVar
+
+from hetev_core.errors import DataError
+from hetev_core.runs import RECORD, read_json, read_kind, read_record
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Run:
+    folder: Path
+    kind: str
+
+    @property
+    def name(self) -> str:
+        return self.folder.resolve().name
+
+    def read(self, shape: type[T], file: str = RECORD) -> T:
+        """The file's JSON, checked against `shape`, which need name only the fields that its reader uses."""
+        if file == RECORD:
+            return read_record(self.folder, self.kind, shape, self.kind)
+        return read_json(self.folder / file, shape)
+
+
+def find_runs(paths: Sequence[Path]) -> list[Run]:
+    """Each path is a run, or a folder of runs. A run named twice counts once."""
+    folders: dict[Path, Path] = {}
+    for path in paths:
+        if not path.is_dir():
+            raise DataError(f"There is no folder {path}. Name a run folder, or make one with `hetev train helstm`.")
+        found = [path] if (path / RECORD).exists() else sorted(file.parent for file in path.glob(f"[!.]*/{RECORD}"))
+        if not found:
+            raise DataError(f"{path} holds no finished run (no {RECORD}). Make one with `hetev train helstm`.")
+        folders |= {folder.resolve(): folder for folder in found}
+    return [Run(folder, read_kind(folder)) for folder in folders.values()]

@@ -1,0 +1,1 @@
+"""What every package shares: the error, whole-or-nothing files, the run record, progress and metrics."""

@@ -1,0 +1,156 @@
+"""Files and folders that hold patient data: private to their owner, and published whole or not at all."""
+
+import hashlib
+import os
+import shutil
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib.metadata import version
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from hetev_core.errors import NO_ROOM, DataError
+
+_GITIGNORE, _RECIPE = ".gitignore", ".recipe"
+
+
+def make_private(folder: Path) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    folder.chmod(0o700)
+    (ignore := folder / _GITIGNORE).touch()
+    if not ignore.stat().st_size:  # writing it again on a full disk would empty it
+        with naming(folder):
+            ignore.write_text("*\n")
+
+
+@contextmanager
+def naming(place: Path | str) -> Iterator[None]:
+    """A failed write does not say where it was, or else names a draft that means nothing to the user."""
+    try:
+        yield
+    except OSError as error:
+        if error.errno in NO_ROOM:
+            raise OSError(error.errno, error.strerror, str(place)) from None
+        raise
+
+
+@contextmanager
+def replacing(file: Path, *, durable: bool = True) -> Iterator[Path]:
+    """Yields a draft that takes the place of `file` once the block has succeeded, even if two write it at once."""
+    draft = file.with_name(f".{file.name}.{uuid.uuid4().hex}.tmp")
+    file.parent.mkdir(0o700, parents=True, exist_ok=True)
+    try:
+        with naming(file):
+            draft.touch(0o600)
+            yield draft
+            if durable:
+                _flush(draft)
+            draft.replace(file)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+@contextmanager
+def only_writer(folder: Path, inside: str = "") -> Iterator[None]:
+    """Refuses a second process that would write `folder`, or that entry in it. The lock dies with its process."""
+    lock = FileLock(file := _beside(folder / inside, "lock"), blocking=False)
+    try:
+        lock.acquire()
+    except Timeout:
+        raise DataError(f"Another hetev command is writing {folder}. Wait for it, or choose another folder.") from None
+    try:
+        yield
+    finally:
+        file.unlink(missing_ok=True)  # while it is held: filelock never settles for a file that has lost its name
+        lock.release()
+
+
+@contextmanager
+def publishing(
+    folder: Path, marker: str, *, overwrite: bool, resumable: bool = False, resume: bool = False
+) -> Iterator[Path]:
+    """Yields a draft folder that takes the place of `folder` once the block has succeeded.
+
+    Only an empty folder, or one that holds the file `marker`, is ever replaced. A `resumable` draft outlives a failure
+    and is handed to the next attempt. Its hidden files are working matter, and are not published.
+    """
+    target, draft, replaced = folder.resolve(), _beside(folder, "incomplete"), _beside(folder, "replaced")
+    with only_writer(folder):
+        if replaced.exists() and not target.exists():  # a process died between the two renames below
+            replaced.rename(target)
+        overwrite = overwrite or (resume and was_interrupted(folder))  # that draft was begun with leave to overwrite
+        _check_replaceable(folder, marker, overwrite)
+        _remove(replaced)
+        if not resumable:
+            _remove(draft)
+        try:
+            with naming(folder):
+                make_private(draft)
+                yield draft
+        except BaseException:
+            if not (resumable and any(p.is_file() and p.name not in (_GITIGNORE, _RECIPE) for p in draft.rglob("*"))):
+                _remove(draft)
+            raise
+        _check_replaceable(folder, marker, overwrite)  # again: training takes long enough for that to change
+        for hidden in list(draft.rglob(".*")) if resumable else ():
+            if hidden.name != _GITIGNORE:
+                _remove(hidden)
+        for file in draft.iterdir():
+            _flush(file)
+        if target.exists():
+            target.rename(replaced)
+        draft.rename(target)
+        _remove(replaced)
+
+
+def was_interrupted(folder: Path) -> bool:
+    return _beside(folder, "incomplete").exists()
+
+
+def continue_or_restart(draft: Path, recipe: object, *, must_continue: bool, spared: Path | None = None) -> None:
+    """Empties a resumable draft, unless this version of hetev began it with the same `recipe`."""
+    digest, kept = hashlib.sha256(repr((version("hetev"), recipe)).encode()).digest(), draft / _RECIPE
+    if kept.exists():
+        if kept.read_bytes() == digest:
+            return
+        if must_continue:
+            raise DataError(
+                f"The interrupted run in {draft} had other settings or other data. "
+                "Repeat its command, or leave out --resume to start again."
+            )
+    for entry in draft.iterdir():
+        if entry not in (draft / _GITIGNORE, spared):
+            _remove(entry)
+    with replacing(kept) as file:
+        file.write_bytes(digest)
+
+
+def _check_replaceable(folder: Path, marker: str, overwrite: bool) -> None:
+    if folder.exists() and (folder.is_file() or any(folder.iterdir())):
+        if not (folder / marker).exists():
+            raise DataError(f"{folder} exists and holds no {marker}, so it is left alone. Choose another --out.")
+        if not overwrite:
+            raise DataError(f"{folder} exists. Pass --overwrite to replace it, or choose another --out.")
+
+
+def _beside(folder: Path, role: str) -> Path:
+    folder = folder.resolve()
+    return folder.parent / f".{folder.name}.{role}"
+
+
+def _remove(path: Path) -> None:
+    if path.is_dir():
+        shutil.rmtree(path, ignore_errors=True)
+    else:
+        path.unlink(missing_ok=True)
+
+
+def _flush(path: Path) -> None:
+    """Or a power cut could leave the new name with none of the content."""
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
