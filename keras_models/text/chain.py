@@ -1,13 +1,14 @@
 """The log-likelihood of a linear-chain CRF. `moves` is as in clinical_text.tagging.viterbi."""
 
 import numpy as np
-from numba import njit
+
+from hetev_core.compiled import compiled
 
 _FLOOR = -300.0
 """An emission this far below the best counts as no lower, so that some legal path always has a probability."""
 
 
-@njit(cache=True, nogil=True, fastmath={"reassoc", "contract"})
+@compiled(fastmath={"reassoc", "contract"})
 def log_likelihood(
     emissions: np.ndarray, moves: np.ndarray, tags: np.ndarray, lengths: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
