@@ -4,3 +4,10 @@ The ids travel with the records through every lake, run and prediction, so the m
 """
 
 GENERATED_SUBJECTS = range(1_999_000_000, 2_000_000_000)
+_DIGITS = len(str(GENERATED_SUBJECTS.start))
+
+
+def is_generated(subject_id: object) -> bool:
+    """Whether an id, as text or as a number, is that of a patient whom `hetev demo` invented."""
+    text = str(subject_id)
+    return len(text) == _DIGITS and text.isdecimal() and int(text) in GENERATED_SUBJECTS

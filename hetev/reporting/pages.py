@@ -1,11 +1,14 @@
-"""Renders the templates."""
+"""Fills the templates, and writes the pages of `hetev report` and `hetev explain`."""
 
 import base64
+from pathlib import Path
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from hetev.reporting.tables import Estimate, cell_text
+from hetev_core.errors import DataError
+from hetev_core.folders import replacing
 
 SIGNATURE = '<meta name="generator" content="hetev">'
 
@@ -23,5 +26,23 @@ _templates.filters["svg_address"] = lambda svg: "data:image/svg+xml;base64," + b
 
 
 def render(template: str, **context: object) -> Markup:
-    """Fills a file of reporting/templates, escaping every value. A whole page extends base.html."""
+    """Fills a file of the templates folder, escaping every value. A whole page extends base.html."""
     return Markup(_templates.get_template(template).render(context))
+
+
+def check_page_path(path: Path) -> None:
+    """Stops unless `path` is free, empty, or a page that hetev wrote. Call it before long work."""
+    if path.is_file():
+        with path.open("rb") as file:
+            start = file.read(1000)
+        if not start or SIGNATURE.encode() in start:
+            return
+    if path.exists():
+        raise DataError(f"{path} exists and is not a page that hetev wrote, so it is left alone. Choose another --out.")
+
+
+def write_page(path: Path, html: str) -> None:
+    """Writes a page that only its owner can read. It replaces an earlier page, and nothing else."""
+    check_page_path(path)
+    with replacing(path) as draft:
+        draft.write_bytes(html.encode())
