@@ -29,7 +29,7 @@ def main() -> None:
     source = real_data() / "physionet-2012"
     time_command([*HETEV, "preprocess", source / "set-a.tar.gz", "--lake", FOLDER / "lake"])
     rows = []
-    networks = [model for model, home in MODELS.items() if home.startswith("networks.")]
+    networks = [model for model, built_in in MODELS.items() if built_in.home.startswith("networks.")]
     for model, preset in [("helstm", "default"), *((model, "paper") for model in networks)]:
         rate, compiling = epoch_rate(train(model, preset))
         rows.append([model, preset, f"{rate / 1e3:,.0f}", f"{compiling:.1f}"])

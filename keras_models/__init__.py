@@ -8,7 +8,15 @@ from typing import Any
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
 os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")
 
-_HOMES = {"HELSTMCell": "layers.cells", "FastRNN": "layers.fast_rnn", "load_run": "prediction"}
+_HOMES = {
+    "Cell": "layers.cells",
+    "HELSTMCell": "layers.cells",
+    "FastRNN": "layers.fast_rnn",
+    "Network": "networks.base",
+    "LSTM": "networks.helstm",
+    "HELSTM": "networks.helstm",
+    "load_run": "prediction",
+}
 __all__ = list(_HOMES)
 
 

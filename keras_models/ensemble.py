@@ -8,6 +8,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
+from hetev_core.progress import track
 from keras_models.models import EventModel, Job, model_class
 from tfrecords_spec.encoding import Sample
 
@@ -21,14 +22,12 @@ class Ensemble:
 
     @classmethod
     def learn(cls, job: Job) -> Self:
-        members, bar = [], job.progress.add_task("Members", total=len(MEMBERS))
-        for number, (name, _) in enumerate(MEMBERS):
+        members = []
+        for number, (name, _) in enumerate(track(MEMBERS, "Members")):
             folder = job.folder / f"{name}-{number}"
             folder.mkdir(exist_ok=True)
             seed = (job.seed * len(MEMBERS) + number) % 2**31
             members.append(model_class(name).learn(replace(job, seed=seed, folder=folder, history=[])))
-            job.progress.advance(bar)
-        job.progress.remove_task(bar)
         return cls(members)
 
     @classmethod

@@ -1,47 +1,97 @@
 """Everything that decides how an event model is trained, apart from its data and seed."""
 
-from typing import Any
+from collections.abc import Mapping
+from typing import Annotated, Any, get_args
 
-from msgspec import Struct, structs
+import msgspec
+from msgspec import Meta, Struct, structs
 
 from hetev_core.errors import DataError
 from tfrecords_spec.windows import MAX_EVENTS
 
 
-class Settings(Struct, frozen=True):
-    """The defaults of this class are the paper's. docs/models.md explains each."""
+def _takes(description: str, **limits: Any) -> Meta:
+    return Meta(description=description, **limits)
 
-    max_events: int = MAX_EVENTS
-    min_count: int | None = None  # None: in proportion to the data
-    embedding: int = 32
-    units: int = 64
-    filter_units: int = 32
-    phase_gate: bool = True
-    log_period_range: tuple[float, float] = (1.0, 2.0)
-    open_ratio: float = 0.05
-    batch_size: int = 128
-    learning_rate: float = 1e-3
-    epochs: int = 100
-    patience: int = 8
-    epoch_samples: int | None = None  # None: all
 
-    # What the default preset adds.
-    history_events: int = 0  # how far back summaries reach, where that is past the window
-    summary_path: bool = False
-    magnitudes: bool = False
-    pooling: bool = False
-    forecast_weight: float = 0.0
-    type_dropout: float = 0.0
-    weight_decay: float = 0.0
-    anneal_epochs: int = 0  # 0: a constant learning rate
-    tolerance: float = 0.0  # a later epoch wins unless its tuning loss is higher by this share
-    calibrate: bool = False
+Count = Annotated[int, _takes("a whole number from 1 to 1,000,000,000", ge=1, le=10**9)]
+Events = Annotated[int, _takes("a whole number from 3 to 1,000,000,000", ge=3, le=10**9)]
+CountOrZero = Annotated[int, _takes("a whole number from 0 to 1,000,000,000", ge=0, le=10**9)]
+Width = Annotated[int, _takes("a whole number from 1 to 2,048", ge=1, le=2048)]
+WidthOrZero = Annotated[int, _takes("a whole number from 0 to 2,048", ge=0, le=2048)]
+Leaves = Annotated[int, _takes("a whole number from 2 to 4,096", ge=2, le=4096)]
+Positive = Annotated[float, _takes("a number above 0", gt=0, le=1e38)]
+Weight = Annotated[float, _takes("a number from 0 to 1,000,000", ge=0, le=1e6)]
+Share = Annotated[float, _takes("a number above 0 and at most 1", gt=0, le=1)]
+DropRate = Annotated[float, _takes("a number from 0 to below 1", ge=0, lt=1)]
+Switch = Annotated[bool, _takes("true or false")]
+_Exponent = Annotated[float, Meta(ge=-5, le=15)]
+Exponents = Annotated[tuple[_Exponent, _Exponent], _takes("two rising numbers from -5 to 15, such as 1,2")]
+
+
+class Settings(Struct, frozen=True, kw_only=True):
+    """The defaults of this class are the paper's. None leaves a choice to the data. docs/models.md explains each."""
+
+    max_events: Events = MAX_EVENTS
+    min_count: Count | None = None
+    calibrate: Switch = False
+
+    # Networks
+    embedding: Width = 32
+    units: Width = 64
+    filter_units: WidthOrZero = 32
+    phase_gate: Switch = True
+    log_period_range: Exponents = (1.0, 2.0)
+    open_ratio: Share = 0.05
+    batch_size: Count = 128
+    learning_rate: Positive = 1e-3
+    epochs: Count = 100
+    patience: Count = 8
+    epoch_samples: Count | None = None  # None: all
+
+    # What the default preset adds to networks
+    history_events: CountOrZero = 0  # how far back summaries reach, where that is past the window
+    summary_path: Switch = False
+    magnitudes: Switch = False
+    pooling: Switch = False
+    forecast_weight: Weight = 0.0
+    type_dropout: DropRate = 0.0
+    weight_decay: Weight = 0.0
+    anneal_epochs: CountOrZero = 0  # 0: a constant learning rate
+    tolerance: Weight = 0.0  # a later epoch wins unless its tuning loss is higher by this share
+
+    # Boosted trees
+    trees: Count | None = None
+    leaves: Leaves | None = None
+    shrinkage: Share | None = None
+    leaf_samples: Count | None = None
+    column_share: Share = 0.2
+
+    # Logistic regression
+    penalty: Positive | None = None
 
     @property
     def reach(self) -> int:
         """How many of a sample's last events any part of a model reads."""
         return max(self.max_events, self.history_events)
 
+
+# The names of the settings that act on each kind of model.
+EVERY_MODEL = ("max_events", "min_count", "calibrate")
+NETWORK = (
+    *EVERY_MODEL,
+    *("embedding", "units", "magnitudes", "summary_path", "history_events", "type_dropout"),
+    *("batch_size", "learning_rate", "weight_decay", "epochs", "epoch_samples", "patience", "tolerance"),
+)
+LSTM = (*NETWORK, "pooling", "forecast_weight")
+PHASED_LSTM = (*LSTM, "log_period_range", "open_ratio")
+HELSTM = (*PHASED_LSTM, "phase_gate", "filter_units")
+TREES = (*EVERY_MODEL, "trees", "leaves", "shrinkage", "leaf_samples", "column_share")
+LOGISTIC = (*EVERY_MODEL, "penalty")
+ENSEMBLE = tuple(dict.fromkeys(HELSTM + TREES))
+
+NEEDS = {"log_period_range": "phase_gate", "open_ratio": "phase_gate", "history_events": "summary_path"}
+"""A setting that acts only while another is on."""
 
 PRESETS = {
     "default": Settings(
@@ -69,5 +119,37 @@ def choose_settings(preset: str, **changes: Any) -> Settings:
     """Changes that are None are left out."""
     if preset not in PRESETS:
         raise DataError(f"There is no preset {preset!r}. Choose from: {', '.join(PRESETS)}.")
-    chosen = structs.replace(PRESETS[preset], **{name: value for name, value in changes.items() if value is not None})
+    given = {name: checked_value(name, value) for name, value in changes.items() if value is not None}
+    chosen = structs.replace(PRESETS[preset], **given)
     return structs.replace(chosen, anneal_epochs=chosen.epochs) if chosen.anneal_epochs else chosen
+
+
+def read_settings(recorded: Mapping[str, Any]) -> Settings:
+    """Takes the settings in a run's record, of any released format, to a `Settings`."""
+    return msgspec.convert(recorded, Settings)
+
+
+def checked_value(name: str, value: Any) -> Any:
+    """Takes a setting's value, or its text as typed in a shell, to the setting's own type, or says what it must be."""
+    kind = Settings.__annotations__[name]
+    try:
+        checked = msgspec.convert(_as_builtin(value), kind, strict=False)
+        is_falling_range = isinstance(checked, tuple) and checked[0] > checked[1]
+        if not is_falling_range:
+            return checked
+    except msgspec.ValidationError:
+        pass
+    raise DataError(f"The setting {name} takes {_description(kind)}, not {value!r}.")
+
+
+def _as_builtin(value: Any) -> Any:
+    if hasattr(value, "tolist"):  # from NumPy, as in a loop over np.logspace
+        return value.tolist()
+    if isinstance(value, str) and "," in value:
+        return [part.strip() for part in value.strip("()[]").split(",")]
+    return value
+
+
+def _description(kind: Any) -> str:
+    first, second = get_args(kind)
+    return second.description if isinstance(second, Meta) else _description(first)  # the latter for `kind | None`

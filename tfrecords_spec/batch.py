@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-import numba
 import numpy as np
 from numpy.typing import NDArray
 
+from hetev_core.compiled import compiled
 from tfrecords_spec.encoding import AGE, EVENT, SEX, Events, Sample
 from tfrecords_spec.timeline import HOUR, SLOTS
 from tfrecords_spec.windows import DEMOGRAPHICS
@@ -47,7 +47,7 @@ def window_batch(samples: Packed) -> dict[str, NDArray[Any]]:
     return batch
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled
 def _fill(samples: Any, types: Any, categories: Any, values: Any, hours: Any, lengths: Any) -> None:
     for n, length in enumerate(lengths):
         for t in range(DEMOGRAPHICS, length):

@@ -2,10 +2,10 @@
 
 from typing import Any
 
-import numba
 import numpy as np
 from numpy.typing import NDArray
 
+from hetev_core.compiled import compiled
 from tfrecords_spec.batch import Packed
 from tfrecords_spec.encoding import FIRST_CATEGORY, FIRST_TYPE
 from tfrecords_spec.timeline import HOUR
@@ -37,7 +37,7 @@ def summarise(samples: Packed, types: int, categories: int) -> tuple[NDArray[np.
     return statistics, np.hstack([samples.age[:, None], sex[:, None], np.log1p(counts)], dtype=np.float32)
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled
 def _gather(samples: Any, statistics: Any, category_counts: Any) -> None:
     types = statistics.shape[1]
     for n in range(len(statistics)):

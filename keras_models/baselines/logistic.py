@@ -9,6 +9,7 @@ from msgspec import Struct
 from numpy.typing import NDArray
 
 from hetev_core.metrics import cross_entropy
+from hetev_core.progress import track
 from hetev_core.runs import read_json, write_json
 from keras_models.baselines.table import Columns
 from keras_models.models import Job
@@ -37,7 +38,9 @@ class Logistic(Struct):
         rows -= centre
         regression, candidates = LogisticRegression(max_iter=500, warm_start=True), []
         penalties = _INVERSE_PENALTIES if len(tuning) else [_WITHOUT_TUNING]
-        for inverse_penalty in job.progress.track(penalties, description="Trying penalties"):
+        if job.settings.penalty:
+            penalties = [1 / job.settings.penalty]
+        for inverse_penalty in track(penalties, "Trying penalties"):
             # As weights, since scikit-learn 1.10 renamed the parameter for the penalty.
             with threadpool_limits(1):  # NumPy's and SciPy's threads fight over the cores, and take five times as long
                 regression.fit(rows, train.labels, sample_weight=np.full(len(rows), inverse_penalty, np.float32))

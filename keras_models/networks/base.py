@@ -18,8 +18,8 @@ from keras_models.layers.embedding import EventEmbedding, encode
 from keras_models.layers.fast_rnn import FastRNN
 from keras_models.layers.operands import Tensor, Tensors
 from keras_models.layers.summary_path import MEMBERS, SummaryPath
-from keras_models.models import Job
-from keras_models.settings import Settings
+from keras_models.models import OWN_NETWORKS, Job
+from keras_models.settings import NETWORK, Settings
 from keras_models.training.augmentation import choose_events, keep_only
 from keras_models.training.dataset import StoredSamples, in_batches
 from keras_models.training.trainer import Trainer, signature_of
@@ -48,6 +48,13 @@ def sizes_of(vocabulary: Vocabulary) -> dict[str, int]:
 
 class Network(keras.Model):
     """Takes the arrays of `batch` to log-odds. A subclass says how a window becomes one vector."""
+
+    setting_names: tuple[str, ...] = NETWORK
+
+    def __init_subclass__(cls, **kwargs: Any) -> None:
+        super().__init_subclass__(**kwargs)
+        if not cls.__module__.startswith("keras_models."):
+            OWN_NETWORKS[cls.__name__] = cls
 
     def __init__(self, sizes: dict[str, int], settings: dict[str, Any], **kwargs: Any) -> None:
         super().__init__(**kwargs)

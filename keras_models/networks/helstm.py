@@ -6,6 +6,7 @@ import keras
 import numpy as np
 from keras import ops
 
+from keras_models import settings as names
 from keras_models.layers.cells import HELSTMCell, PeepholeCell, State
 from keras_models.layers.operands import Tensor, Tensors
 from keras_models.networks.base import Network
@@ -20,6 +21,8 @@ _FORECAST_CUTS, _FORECAST_TYPES = 12, 64
 
 @keras.saving.register_keras_serializable("hetev")
 class HELSTM(Network):
+    setting_names: tuple[str, ...] = names.HELSTM
+
     def make_cell(self) -> PeepholeCell:
         s = self.settings
         return HELSTMCell(s.units, s.filter_units, s.phase_gate, s.log_period_range, s.open_ratio)
@@ -82,6 +85,8 @@ class HELSTM(Network):
 
 @keras.saving.register_keras_serializable("hetev")
 class PhasedLSTM(HELSTM):
+    setting_names = names.PHASED_LSTM
+
     def make_cell(self) -> PeepholeCell:
         s = self.settings
         return HELSTMCell(s.units, filter_units=0, log_period_range=s.log_period_range, open_ratio=s.open_ratio)
@@ -89,5 +94,7 @@ class PhasedLSTM(HELSTM):
 
 @keras.saving.register_keras_serializable("hetev")
 class LSTM(HELSTM):
+    setting_names = names.LSTM
+
     def make_cell(self) -> PeepholeCell:
         return PeepholeCell(self.settings.units)

@@ -2,10 +2,10 @@
 
 from typing import Any
 
-import numba
 import numpy as np
 from numpy.typing import NDArray
 
+from hetev_core.compiled import compiled
 from tfrecords_spec.batch import Packed
 from tfrecords_spec.encoding import FIRST_TYPE, select
 
@@ -38,7 +38,7 @@ def forecasts(
     return (before[positions] - before[start]).astype(np.int32), targets.reshape(len(start), cuts, -1)
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled
 def _look_ahead(windows: Any, positions: Any, targets: Any) -> None:
     types = targets.shape[-1]
     for n in range(len(targets)):

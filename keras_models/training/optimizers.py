@@ -26,7 +26,7 @@ def optimizers_for(
 def _optimizer(variables: list[Any], relative_rate: float, settings: Settings, epoch_steps: int) -> Any:
     rate: Any = settings.learning_rate * relative_rate
     if not settings.anneal_epochs:
-        optimizer = keras.optimizers.Adam(rate)
+        optimizer = keras.optimizers.Adam(rate, weight_decay=settings.weight_decay / relative_rate or None)
     else:
         steps = settings.anneal_epochs * epoch_steps
         peak, warm_up = rate * min(1, math.sqrt(_USUAL_STEPS / steps)), min(20, steps // 4)

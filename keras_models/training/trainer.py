@@ -12,6 +12,7 @@ import tensorflow as tf
 from hetev_core.errors import DataError
 from hetev_core.folders import replacing
 from hetev_core.metrics import cross_entropy
+from hetev_core.progress import track
 from keras_models.calibration import Calibration
 from keras_models.layers.operands import Tensor, Tensors
 from keras_models.models import Job
@@ -79,22 +80,20 @@ class Trainer:
         latest = job.history[-1].tuning_loss if job.history else None
         so_far = "" if latest is None else f" (tuning loss {latest:.4f})"
         description = f"Epoch {number} of up to {self.settings.epochs}{so_far}"
-        bar, total, events = job.progress.add_task(description, total=len(batches)), 0.0, 0
+        total, events = 0.0, 0
         dataset = tf.data.Dataset.from_generator(examples, output_signature=self.signature).prefetch(2)
         options = tf.data.Options()
         # An epoch's end would wait for the tuner's thread to wake, up to as long again.
         options.autotune.enabled = False
-        for batch in dataset.with_options(options):
+        for batch in track(iter(dataset.with_options(options)), description, len(batches)):
             loss = float(self.step(batch))
             if not np.isfinite(loss):
                 raise self._diverged(number)
             total, events = total + loss * len(batch["label"]), events + int(batch["length"].numpy().sum())
-            job.progress.advance(bar)
         seconds = round(time.perf_counter() - started, 3)
         log_odds = self.network.log_odds(job.data.tuning)
         if not np.isfinite(log_odds).all():
             raise self._diverged(number)
-        job.progress.remove_task(bar)
         tuning_loss = cross_entropy(job.data.tuning.labels, Calibration().probabilities(log_odds))
         return Epoch(number, total / sum(map(len, batches)), tuning_loss, seconds, events)
 
