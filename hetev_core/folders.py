@@ -84,21 +84,24 @@ def publishing(
         _check_replaceable(folder, marker, overwrite)
         _remove(replaced)
         if not resumable:
+            if not overwrite:
+                _check_no_interrupted_run(draft)
             _remove(draft)
         try:
             with naming(folder):
                 make_private(draft)
                 yield draft
         except BaseException:
-            if not (resumable and any(p.is_file() and p.name not in (_GITIGNORE, _RECIPE) for p in draft.rglob("*"))):
+            if not (resumable and _holds_work(draft)):
                 _remove(draft)
             raise
         _check_replaceable(folder, marker, overwrite)  # again: training takes long enough for that to change
         for hidden in list(draft.rglob(".*")) if resumable else ():
             if hidden.name != _GITIGNORE:
                 _remove(hidden)
-        for file in draft.iterdir():
-            _flush(file)
+        for file in draft.rglob("*"):
+            if file.is_file():
+                _flush(file)
         if target.exists():
             target.rename(replaced)
         draft.rename(target)
@@ -109,22 +112,36 @@ def was_interrupted(folder: Path) -> bool:
     return _beside(folder, "incomplete").exists()
 
 
-def continue_or_restart(draft: Path, recipe: object, *, must_continue: bool, spared: Path | None = None) -> None:
-    """Empties a resumable draft, unless this version of hetev began it with the same `recipe`."""
+def continue_or_restart(
+    draft: Path, recipe: object, *, overwrite: bool = False, spared: Path | None = None, must_continue: bool = False
+) -> None:
+    """Keeps a resumable draft that this version of hetev began with the same `recipe`.
+
+    Any other is emptied, but for `spared`. One that holds work is emptied only with `overwrite`.
+    """
     digest, kept = hashlib.sha256(repr((version("hetev"), recipe)).encode()).digest(), draft / _RECIPE
-    if kept.exists():
-        if kept.read_bytes() == digest:
-            return
-        if must_continue:
-            raise DataError(
-                f"The interrupted run in {draft} had other settings or other data. "
-                "Repeat its command, or leave out --resume to start again."
-            )
+    if kept.exists() and kept.read_bytes() == digest:
+        return
+    if not overwrite:
+        _check_no_interrupted_run(draft, spared)
     for entry in draft.iterdir():
         if entry not in (draft / _GITIGNORE, spared):
             _remove(entry)
     with replacing(kept) as file:
         file.write_bytes(digest)
+
+
+def _holds_work(draft: Path, spared: Path | None = None) -> bool:
+    files = (path for path in draft.rglob("*") if path.is_file() and path.name not in (_GITIGNORE, _RECIPE))
+    return any(not (spared and file.is_relative_to(spared)) for file in files)
+
+
+def _check_no_interrupted_run(draft: Path, spared: Path | None = None) -> None:
+    if (draft / _RECIPE).exists() and _holds_work(draft, spared):
+        raise DataError(
+            f"The interrupted run in {draft} had other settings or other data. Repeat its command to finish it, "
+            "choose another --out, or pass --overwrite to discard it."
+        )
 
 
 def _check_replaceable(folder: Path, marker: str, overwrite: bool) -> None:
@@ -148,9 +165,6 @@ def _remove(path: Path) -> None:
 
 
 def _flush(path: Path) -> None:
-    """Or a power cut could leave the new name with none of the content."""
-    descriptor = os.open(path, os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)
+    """Puts a file's content on the disk before it gets its final name, so that a power cut cannot leave it empty."""
+    with path.open("r+b") as file:  # Windows syncs only a file that is open for writing
+        os.fsync(file.fileno())

@@ -14,7 +14,18 @@ def upgrade_format_1(folder: Path, record: dict[str, Any]) -> dict[str, Any]:
     if record["kind"] in ("tagger", "word-features"):
         sums = record.get("checksums", {})
         record["checksums"] = {name: _as_crc32c(folder, name, sha256) for name, sha256 in sums.items()}
+    if record["kind"] == "events":
+        _upgrade_event_run(record)
     return record
+
+
+def _upgrade_event_run(record: dict[str, Any]) -> None:
+    settings = record["settings"]
+    record["reach"] = max(settings["max_events"], settings["history_events"])
+    # Format 1 listed a network's settings for every model.
+    if record["model"] in ("gbt", "logistic"):
+        reach = "history_events" if settings["history_events"] >= settings["max_events"] else "max_events"
+        record["settings"] = {name: settings[name] for name in (reach, "min_count", "calibrate")}
 
 
 def _as_crc32c(folder: Path, name: str, sha256: str) -> int:

@@ -1,21 +1,11 @@
-"""From a model's log-odds to a probability."""
+"""Fitting the step from a model's log-odds to a probability."""
 
 import numpy as np
-from msgspec import Struct
 from numpy.typing import NDArray
 
+from hetev_core.event_runs import Calibration
+
 _PRIOR_SPREAD = np.array([0.15, 0.15])
-
-
-class Calibration(Struct, frozen=True):
-    slope: float = 1.0
-    intercept: float = 0.0
-
-    def log_odds(self, raw: NDArray[np.floating]) -> NDArray[np.float64]:
-        return self.slope * raw.astype(np.float64) + self.intercept
-
-    def probabilities(self, raw: NDArray[np.floating]) -> NDArray[np.float32]:
-        return _logistic(self.log_odds(raw)).astype(np.float32)
 
 
 def fit_calibration(raw: NDArray[np.floating], labels: NDArray[np.bool_]) -> Calibration:
@@ -28,7 +18,3 @@ def fit_calibration(raw: NDArray[np.floating], labels: NDArray[np.bool_]) -> Cal
 
     slope, intercept = minimize(cost, [0.0, 0.0], bounds=[(-0.99, None), (None, None)]).x
     return Calibration(1 + float(slope), float(intercept))
-
-
-def _logistic(z: NDArray[np.float64]) -> NDArray[np.float64]:
-    return np.exp(-np.logaddexp(0, -z))

@@ -72,7 +72,7 @@ class TrainedRun:
             for timeline, table in patients:
                 tables.append(table)
                 self.count(timeline, coverage)
-                yield from self.encoder.samples(timeline, prediction_times(table), self.record.settings.reach)
+                yield from self.encoder.samples(timeline, prediction_times(table), self.record.reach)
 
         risks = [self.risks(batch) for batch in in_batches(samples(), _SAMPLES_AT_ONCE)]
         if not risks:

@@ -10,8 +10,8 @@ from msgspec import Struct, structs
 from numpy.typing import NDArray
 
 from hetev_core import runs
+from hetev_core.event_runs import Calibration, Epoch
 from hetev_core.runs import FORMAT_VERSION
-from keras_models.calibration import Calibration
 from keras_models.models import MODELS
 from keras_models.settings import Settings
 from keras_models.training.dataset import StoredSamples
@@ -20,14 +20,6 @@ from tfrecords_spec.manifest import TaskSummary
 
 VOCABULARY, INSIGHTS = "vocabulary.json", "insights.json"
 HELD_OUT, TUNING = "held_out.parquet", "tuning.parquet"
-
-
-class Epoch(Struct):
-    epoch: int
-    train_loss: float
-    tuning_loss: float | None
-    seconds: float
-    events: int  # real ones, without padding
 
 
 class Recipe(Struct):
@@ -52,6 +44,7 @@ class RunRecord(Recipe):
     layout: str
     lake_settings: dict[str, Any]
     cohort: TaskSummary
+    reach: int
     history: list[Epoch]
     best_epoch: int | None
     calibration: Calibration
@@ -78,13 +71,9 @@ def verify(folder: Path, record: RunRecord) -> None:
 
 
 def write_predictions(path: Path, samples: StoredSamples, probabilities: NDArray[np.float32]) -> None:
-    rows = samples.rows
-    columns = {
-        "subject_id": rows["subject_id"],
-        "prediction_time": rows["prediction_time"].astype("datetime64[us]"),
-        "boolean_value": rows["label"],
+    columns = {name: samples.table[name] for name in ("subject_id", "prediction_time", "boolean_value")} | {
         "predicted_boolean_probability": probabilities,
-        "age": pa.array(rows["age"], mask=np.isnan(rows["age"])),
-        "sex": pa.array(SEXES).take(rows["sex"]),
+        "age": pa.array(samples.age, mask=np.isnan(samples.age)),
+        "sex": pa.array(SEXES).take(samples.sex),
     }
     pq.write_table(pa.table(columns), path, write_page_checksum=True)

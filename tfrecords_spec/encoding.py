@@ -1,10 +1,11 @@
 """From a timeline to the numbers that a model reads. Training and prediction both come through here."""
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from tfrecords_spec.samples import EVENT, Events, Sample, Samples, select  # noqa: F401
 from tfrecords_spec.timeline import NO_CATEGORY, SLOTS, YEAR, Timeline
 from tfrecords_spec.vocabulary import Vocabulary, fold
 from tfrecords_spec.windows import covered, window_bounds
@@ -14,23 +15,6 @@ AGE, SEX, FIRST_TYPE = 1, 2, 3
 SEXES, FIRST_CATEGORY = ("", "F", "M"), 3
 OLDEST = 91
 """MIMIC hides ages over 89: the third version as 300, the fourth as 91."""
-
-EVENT = np.dtype([("time", "i8"), ("type", "i4"), ("category", "i4", SLOTS), ("value", "f4", SLOTS)])
-Events = NDArray[np.void]
-
-
-class Sample(NamedTuple):
-    events: Events  # the last ones known at the prediction time, oldest first
-    prediction_time: int
-    age: float  # NaN where unknown
-    sex: int  # position in SEXES
-
-    def keeping(self, kept: NDArray[np.bool_]) -> "Sample":
-        return self._replace(events=select(self.events, kept))
-
-
-def select(events: Events, kept: NDArray[np.bool_]) -> Events:
-    return events.view(f"V{EVENT.itemsize}")[kept].view(EVENT)  # NumPy would copy the fields one by one
 
 
 class Encoder:
@@ -87,11 +71,11 @@ class Encoder:
                 events["value"][at, slot] = np.interp(on_axis, self._axis, self._scores)
         return events
 
-    def samples(self, timeline: Timeline, prediction_time: NDArray[np.int64], max_events: int) -> list[Sample]:
+    def samples(self, timeline: Timeline, prediction_time: NDArray[np.int64], max_events: int) -> Samples:
         known, start, end = self.histories(timeline, prediction_time, max_events)
-        events, sex = self.encode(timeline, known), SEXES.index(timeline.sex)
-        columns = start.tolist(), end.tolist(), prediction_time.tolist(), ages(timeline, prediction_time).tolist()
-        return [Sample(events[first:stop], time, age, sex) for first, stop, time, age in zip(*columns, strict=True)]
+        sex, patient = np.full(len(start), SEXES.index(timeline.sex), np.int8), np.zeros(len(start), np.int64)
+        age = ages(timeline, prediction_time)
+        return Samples(self.encode(timeline, known), patient, start, end, prediction_time, age, sex)
 
 
 def ages(timeline: Timeline, prediction_time: NDArray[np.int64]) -> NDArray[np.float32]:

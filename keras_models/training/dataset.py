@@ -1,14 +1,9 @@
 """A task's samples, encoded once and then read in any order without being held in memory."""
 
-import copy
-import os
-import tempfile
-import weakref
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -16,69 +11,14 @@ from numpy.typing import NDArray
 from rich.progress import Progress
 
 from hetev_core.errors import DataError
-from tfrecords_spec.encoding import EVENT, SEXES, Encoder, Sample, ages
+from keras_models.training.stored import SampleWriter, StoredSamples
+from tfrecords_spec.encoding import Encoder, Sample
 from tfrecords_spec.lake import Lake
+from tfrecords_spec.manifest import SAMPLE_SCHEMA
+from tfrecords_spec.samples import Samples
 from tfrecords_spec.splits import SPLITS
 from tfrecords_spec.timeline import Timeline
 from tfrecords_spec.vocabulary import Vocabulary, fit_vocabulary
-
-_ROW = np.dtype(
-    [
-        ("subject_id", "i8"),
-        ("prediction_time", "i8"),
-        ("label", "?"),
-        ("age", "f4"),
-        ("sex", "i1"),
-        ("first", "i8"),
-        ("count", "i4"),
-    ]
-)
-
-
-class StoredSamples(Sequence[Sample]):
-    """Events wait in a nameless private file, which vanishes with the process. Overlapping windows share them."""
-
-    def __init__(self, folder: Path) -> None:
-        self._file = tempfile.TemporaryFile(dir=folder)  # noqa: SIM115
-        weakref.finalize(self, self._file.raw.close)  # with no flush, which a full disk would fail again
-        self._parts = [np.empty(0, _ROW)]
-
-    def add(self, encoder: Encoder, timeline: Timeline, samples: pa.Table, max_events: int) -> None:
-        time = prediction_times(samples)
-        needed, start, end = encoder.histories(timeline, time, max_events)
-        rows = np.empty(len(time), _ROW)
-        rows["subject_id"], rows["prediction_time"] = timeline.subject_id, time
-        rows["label"] = samples["boolean_value"].to_numpy()
-        rows["age"], rows["sex"] = ages(timeline, time), SEXES.index(timeline.sex)
-        rows["first"] = self._file.tell() // EVENT.itemsize + start
-        rows["count"] = end - start
-        self._parts.append(rows)
-        self._file.write(encoder.encode(timeline, needed).tobytes())
-
-    def finish(self) -> None:
-        rows = np.concatenate(self._parts)
-        self.rows, self._parts = rows[np.lexsort((rows["prediction_time"], rows["subject_id"]))], []
-        self._file.flush()
-
-    def shortened(self, most: int) -> "StoredSamples":
-        """The same samples with only their last events."""
-        shorter = copy.copy(self)
-        shorter.rows = self.rows.copy()
-        shorter.rows["count"] = np.minimum(self.rows["count"], most)
-        shorter.rows["first"] += self.rows["count"] - shorter.rows["count"]
-        return shorter
-
-    def __len__(self) -> int:
-        return len(self.rows)
-
-    def __getitem__(self, position: Any) -> Any:
-        _, time, _, age, sex, first, count = self.rows[position].item()
-        content = os.pread(self._file.fileno(), count * EVENT.itemsize, first * EVENT.itemsize)
-        return Sample(np.frombuffer(content, EVENT), time, age, sex)
-
-    @property
-    def labels(self) -> NDArray[np.bool_]:
-        return self.rows["label"]
 
 
 @dataclass(frozen=True)
@@ -121,12 +61,14 @@ def prepare(
     vocabulary = fit_vocabulary(training, descriptions, max_events, min_count)
     if not vocabulary.types:
         raise DataError(f"No event type occurs {vocabulary.min_count} times in training windows. Lower --min-count.")
-    encoder, stores = Encoder(vocabulary), {split: StoredSamples(scratch) for split in SPLITS}
-    for timeline, samples in patients("Encoding events", *SPLITS):
-        stores[samples["split"][0].as_py()].add(encoder, timeline, samples, max_events)
+    encoder, stores = Encoder(vocabulary), {split: SampleWriter(scratch) for split in SPLITS}
     for store in stores.values():
-        store.finish()
-    return Dataset(vocabulary, **stores)
+        store.add(Samples.blank()[:0], SAMPLE_SCHEMA.empty_table())
+    for timeline, samples in patients("Encoding events", *SPLITS):
+        stores[samples["split"][0].as_py()].add(
+            encoder.samples(timeline, prediction_times(samples), max_events), samples
+        )
+    return Dataset(vocabulary, **{split: store.finish() for split, store in stores.items()})
 
 
 def prediction_times(samples: pa.Table) -> NDArray[np.int64]:

@@ -28,14 +28,14 @@ def _influence(
     model: EventModel, calibration: Calibration, data: Dataset, types: list[EventType], progress: Progress
 ) -> list[dict[str, Any]]:
     """The mean absolute change in log-odds, over tuning samples, when every event of a type is removed."""
-    samples = [data.tuning[n] for n in np.random.default_rng(0).permutation(len(data.tuning))[:_SAMPLES]]
-    if not samples:
+    samples = data.tuning[np.random.default_rng(0).permutation(len(data.tuning))[:_SAMPLES]]
+    if not len(samples):
         return []
     whole, found = model.log_odds(samples), []
     for number, known in enumerate(progress.track(types, description="Weighing event types"), FIRST_TYPE):
-        others = [sample.events["type"] != number for sample in samples]
-        affected = [n for n, kept in enumerate(others) if not kept.all()]
-        change = model.log_odds([samples[n].keeping(others[n]) for n in affected]) - whole[affected]
+        without = samples.keeping(samples.events["type"] != number)
+        affected = np.flatnonzero(without.lengths < samples.lengths)
+        change = model.log_odds(without[affected]) - whole[affected]
         found.append(_named(known) | {"mean_change": calibration.slope * float(np.abs(change).sum()) / len(samples)})
     return sorted(found, key=lambda entry: -entry["mean_change"])[:_SHOWN]
 

@@ -42,7 +42,7 @@ class Workshop:
                     "Choose another --out to keep both, or pass --overwrite to replace it."
                 )
         with publishing(out, RECORD, overwrite=overwrite, resumable=True, resume=resume) as draft:
-            continue_or_restart(draft, recipe, must_continue=resume)
+            continue_or_restart(draft, recipe, overwrite=overwrite)
             bar = self.progress.add_task(f"Training {recipe.name}", total=None)
             record = self._fill(draft, recipe, insights)
         self.progress.remove_task(bar)
@@ -74,6 +74,7 @@ class Workshop:
             layout=events.layout,
             lake_settings=events.settings,
             cohort=events.tasks[recipe.task],
+            reach=recipe.settings.reach,
             history=job.history,
             best_epoch=job.best_epoch,
             calibration=calibration,

@@ -37,9 +37,9 @@ def test_another_folder_is_left_alone(tmp_path):
 
 
 def test_a_draft_goes_on_only_with_its_own_recipe_and_hides_nothing_in_the_result(tmp_path):
-    def attempt(recipe, fails):
+    def attempt(recipe, fails, overwrite=False):
         with publishing(tmp_path / "run", "run.json", overwrite=False, resumable=True) as draft:
-            continue_or_restart(draft, recipe, must_continue=False)
+            continue_or_restart(draft, recipe, overwrite=overwrite)
             found.append((draft / ".checkpoint").exists())
             (draft / ".checkpoint").touch()
             if fails:
@@ -47,9 +47,16 @@ def test_a_draft_goes_on_only_with_its_own_recipe_and_hides_nothing_in_the_resul
             (draft / "run.json").touch()
 
     found = []
-    for recipe in "aab":
+    for recipe in "aa":
         with pytest.raises(KeyboardInterrupt):
             attempt(recipe, fails=True)
+    with pytest.raises(DataError, match=r"interrupted run .* --overwrite"):
+        attempt("b", fails=False)
+    with pytest.raises(DataError, match=r"interrupted run .* --overwrite"):
+        publish(tmp_path / "run", "another kind of run", overwrite=False)
+    assert (tmp_path / ".run.incomplete/.checkpoint").exists()
+    with pytest.raises(KeyboardInterrupt):
+        attempt("b", fails=True, overwrite=True)
     attempt("b", fails=False)
     assert found == [False, True, False, True]
     assert sorted(path.name for path in tmp_path.rglob("*")) == [".gitignore", "run", "run.json"]

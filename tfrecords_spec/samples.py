@@ -1,0 +1,101 @@
+"""Encoded samples as columns: what every event model reads."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tfrecords_spec.timeline import SLOTS
+
+EVENT = np.dtype([("time", "i8"), ("type", "i4"), ("category", "i4", SLOTS), ("value", "f4", SLOTS)])
+Events = NDArray[np.void]
+Rows = slice | NDArray[np.integer] | NDArray[np.bool_]
+
+
+@dataclass(frozen=True)
+class Samples:
+    """Sample n reads `events[first[n] : end[n]]`: the last ones known at its prediction time, oldest first.
+
+    A patient's events lie together, and their samples share them. Where a model reads whole histories, all of a
+    patient's samples have the same `first`, so one walk over the events can answer at every `end`.
+    """
+
+    events: Events
+    patient: NDArray[np.int64]  # a number that a patient's samples have in common; not their id
+    first: NDArray[np.int64]
+    end: NDArray[np.int64]
+    prediction_time: NDArray[np.int64]
+    age: NDArray[np.float32]  # in years, NaN where unknown
+    sex: NDArray[np.int8]  # position in encoding.SEXES
+
+    def __post_init__(self) -> None:
+        self.events.flags.writeable = False  # Numba would compile each loop twice for two kinds of array
+
+    @classmethod
+    def blank(cls) -> "Samples":
+        """One sample with no events, age or sex."""
+        zero = np.zeros(1, np.int64)
+        return Samples(np.empty(0, EVENT), zero, zero, zero, zero, np.full(1, np.nan, np.float32), np.zeros(1, np.int8))
+
+    def __len__(self) -> int:
+        return len(self.first)
+
+    def __getitem__(self, rows: Rows) -> "Samples":
+        """The samples of a slice, an array of positions or a mask. They keep sharing the events."""
+        if isinstance(rows, int | np.integer):
+            events = np.ascontiguousarray(self.events[self.first[rows] : self.end[rows]])
+            return Sample(events, int(self.prediction_time[rows]), float(self.age[rows]), int(self.sex[rows]))
+        columns = self.patient, self.first, self.end, self.prediction_time, self.age, self.sex
+        return Samples(self.events, *(column[rows] for column in columns))
+
+    @property
+    def lengths(self) -> NDArray[np.int64]:
+        """How many events each sample reads."""
+        return self.end - self.first
+
+    def batches(self, size: int) -> Iterator["Samples"]:
+        """The samples in order, `size` at a time."""
+        for start in range(0, len(self), size):
+            yield self[start : start + size]
+
+    def shortened(self, most: int) -> Self:
+        """The same samples with only their last `most` events."""
+        return replace(self, first=np.maximum(self.first, self.end - most))
+
+    def keeping(self, kept: NDArray[np.bool_]) -> "Samples":
+        """The same samples with only those of `events` that are marked."""
+        kept_before = np.append(0, kept.cumsum())
+        return replace(
+            self[:], events=select(self.events, kept), first=kept_before[self.first], end=kept_before[self.end]
+        )
+
+    def separated(self) -> "Samples":
+        """The same samples end to end, each with its own copy of its events, so that they can be changed apart."""
+        end = self.lengths.cumsum()
+        events = select(self.events, spanned(self.first, self.end))
+        return Samples(events, np.arange(len(self)), end - self.lengths, end, self.prediction_time, self.age, self.sex)
+
+
+def select(events: Events, chosen: NDArray[Any]) -> Events:
+    """The events at these positions, or under this mask."""
+    return events.view(f"V{EVENT.itemsize}")[chosen].view(EVENT)  # NumPy would copy the fields one by one
+
+
+def spanned(first: NDArray[np.int64], end: NDArray[np.int64]) -> NDArray[np.int64]:
+    """The positions in each range [first, end), one range after another."""
+    lengths = end - first
+    return np.arange(lengths.sum()) + np.repeat(end - lengths.cumsum(), lengths)
+
+
+class Sample(NamedTuple):
+    """Goes once every model reads Samples."""
+
+    events: Events
+    prediction_time: int
+    age: float
+    sex: int
+
+    def keeping(self, kept: NDArray[np.bool_]) -> "Sample":
+        return self._replace(events=select(self.events, kept))
