@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from itertools import islice
 from typing import Any
 
 import msgspec
@@ -17,9 +18,11 @@ from beam_jobs.tables import table_files
 from beam_jobs.tally import UNREADABLE, Tally
 from beam_jobs.tasks import LABELS, TASKS
 from hetev_core.errors import DataError
+from hetev_core.tasks import Task
+from tfrecords_spec.blocks import Block, at_times
 from tfrecords_spec.event_table import NO_TIME
 from tfrecords_spec.manifest import SAMPLE_SCHEMA
-from tfrecords_spec.timeline import Timeline
+from tfrecords_spec.timeline import Timeline, Timelines
 
 SAMPLES = pa.schema([SAMPLE_SCHEMA.field(name) for name in ("subject_id", "prediction_time", "boolean_value")])
 _LOGGER = logging.getLogger(__name__)
@@ -69,6 +72,33 @@ def read_patients(
                     times, labels = zip(*samples, strict=True)
                     subjects = [patient.timeline.subject_id] * len(times)
                     yield patient.timeline, pa.table([subjects, list(times), list(labels)], schema=SAMPLES)
+
+
+def read_blocks(
+    source: Any,
+    task: Task | None,
+    settings: Mapping[str, Any],
+    *,
+    at: Any = None,
+    labelled: bool = False,
+    subject: int | str | None = None,
+    reading: Any = None,
+    say: Callable[[str], object] = _LOGGER.warning,
+) -> Iterator[Block]:
+    """A source's patients with their samples, in blocks."""
+    name = "labels" if task is None else task.name.removesuffix("-paper")
+    patients = read_patients(
+        str(source),
+        name,
+        settings,
+        at=at and str(at),
+        subject=None if subject is None else int(subject),
+        date_order=getattr(reading, "date_order", None),
+        say=say,
+    )
+    while some := list(islice(patients, 1000)):
+        timelines = Timelines.of([timeline for timeline, _ in some])
+        yield at_times(timelines, pa.concat_tables(samples for _, samples in some))
 
 
 def code_descriptions(source: str, codes: Iterable[str]) -> dict[str, str]:

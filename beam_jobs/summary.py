@@ -12,8 +12,9 @@ from beam_jobs.engine.shards import Counts, ShardWritten
 from beam_jobs.plan import Plan
 from beam_jobs.tally import Tally
 from beam_jobs.tasks import LABELS, TASKS
+from hetev_core.cohorts import CohortStep, SplitSummary, TaskSummary
 from hetev_core.errors import DataError
-from tfrecords_spec.manifest import CODE_SCHEMA, CohortStep, Events, SourceSummary, SplitSummary, TaskSummary
+from tfrecords_spec.manifest import CODE_SCHEMA, Events, SourceSummary
 from tfrecords_spec.splits import SPLITS
 
 

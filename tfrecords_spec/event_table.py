@@ -10,7 +10,7 @@ from tfrecords_spec import leaks
 from tfrecords_spec.coded import MISSING, CodedRows, Mask, Text, integers
 from tfrecords_spec.events import EVENT, SEX, timelines
 from tfrecords_spec.text_values import clean_text, number_and_category
-from tfrecords_spec.timeline import Timeline
+from tfrecords_spec.timeline import Timeline, Timelines
 
 MEDS_LAYOUT = "MEDS"
 NO_TIME = "no time"
@@ -62,6 +62,11 @@ def timelines_from_table(table: pa.Table, layout: str = "") -> Iterator[Timeline
             raise DataError(f"The column {name} is empty in {typed[name].null_count} rows. Every row needs one.")
     events, _ = table_events(pa.record_batch(typed), meds=layout == MEDS_LAYOUT)
     return timelines(CodedRows.concat([events]))
+
+
+def table_timelines(table: pa.Table, layout: str = "") -> Timelines:
+    """The same as one block."""
+    return Timelines.of(list(timelines_from_table(table, layout)))
 
 
 def table_events(batch: pa.RecordBatch, *, meds: bool) -> tuple[CodedRows, dict[str, int]]:

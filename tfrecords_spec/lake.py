@@ -11,11 +11,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
+from hetev_core import old_lakes
 from hetev_core.errors import DataError
+from tfrecords_spec.blocks import SAMPLES, Block, block
 from tfrecords_spec.framing import read_records
 from tfrecords_spec.manifest import FORMAT_VERSION, MANIFEST, Events, Manifest, StoredFile
 from tfrecords_spec.records import decode_timeline
-from tfrecords_spec.timeline import Timeline
+from tfrecords_spec.splits import SPLITS
+from tfrecords_spec.timeline import Timeline, Timelines
 
 Opener = Callable[[str], BinaryIO]
 """Opens a path or URL for reading, and raises FileNotFoundError where there is none."""
@@ -45,10 +48,13 @@ class Lake:
                 content = file.read()
             if (version := msgspec.json.decode(content, type=_Version).format_version) != FORMAT_VERSION:
                 raise DataError(f"{path} has format version {version}. Upgrade hetev to read it.")
-            return cls(path, msgspec.json.decode(content, type=Manifest), opener)
+            manifest = msgspec.json.decode(content)
+            if manifest.get("events"):
+                manifest["events"] = old_lakes.upgrade_events(manifest["events"])
+            return cls(path, msgspec.convert(manifest, Manifest), opener)
         except (FileNotFoundError, NotADirectoryError):
             raise DataError(f"There is no lake at {path}. Build one with `hetev preprocess SOURCE`.") from None
-        except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
+        except (msgspec.DecodeError, KeyError, TypeError, AttributeError, UnicodeDecodeError, RecursionError) as error:
             raise DataError(f"{path}/{MANIFEST} is damaged ({error}). {_REBUILD}") from None
 
     @property
@@ -70,6 +76,24 @@ class Lake:
             raise self._damaged(stored)
         # Arrow's threads can outlive the read. One that frees `content` while Python exits aborts the process.
         return pq.ParquetFile(pa.BufferReader(content), pre_buffer=False).read(use_threads=False)
+
+    def blocks(self, task: str, splits: tuple[str, ...] = SPLITS) -> Iterator[Block]:
+        """The patients who have samples of the task in those default splits, a shard at a time."""
+        for shard in self.events.shards:
+            samples = self.table(shard.samples)
+            wanted = pc.and_(pc.equal(samples["task"], task), pc.is_in(samples["split"], pa.array(splits)))
+            if not len(samples := samples.filter(wanted)):
+                continue
+            timelines = Timelines.of([decode_timeline(record) for record in self.records(shard.timelines)])
+            patient = pc.index_in(samples["subject_id"].cast(pa.string()), timelines.subject_id)
+            samples = old_lakes.upgrade_samples(samples.append_column("patient", patient), SAMPLES)
+            yield block(timelines, samples.select(SAMPLES.names))
+
+    def samples(self, task: str) -> pa.Table:
+        """All of a task's samples, without reading a timeline: SAMPLES, with a text `subject_id` for `patient`."""
+        samples = pa.concat_tables(self.table(shard.samples) for shard in self.events.shards)
+        samples = old_lakes.upgrade_samples(samples.filter(pc.equal(samples["task"], task)), SAMPLES)
+        return samples.select(SAMPLES.names).set_column(0, "subject_id", samples["subject_id"].cast(pa.string()))
 
     def patients(self, task: str, splits: tuple[str, ...]) -> Iterator[tuple[Timeline, pa.Table]]:
         """Each timeline that has samples of the task in those splits, with the samples in time order."""

@@ -5,6 +5,8 @@ from typing import Any
 import pyarrow as pa
 from msgspec import Struct
 
+from hetev_core.cohorts import TaskSummary
+
 FORMAT_VERSION = 1
 MANIFEST = "manifest.json"
 
@@ -31,26 +33,6 @@ class EventShard(Struct, frozen=True):
 
     timelines: StoredFile
     samples: StoredFile
-
-
-class SplitSummary(Struct):
-    patients: int
-    samples: int
-    positives: int
-    events: int  # summed over the samples' windows at the default length
-    mean_span_hours: float
-
-
-class CohortStep(Struct):
-    description: str
-    remaining: int
-
-
-class TaskSummary(Struct):
-    description: str
-    retrospective: bool  # the prediction time is anchored on the outcome
-    flow: list[CohortStep]
-    splits: dict[str, SplitSummary]
 
 
 class SourceSummary(Struct):

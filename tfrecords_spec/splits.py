@@ -3,6 +3,10 @@
 import hashlib
 import math
 
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
 from hetev_core.errors import DataError
 
 SPLITS = ("train", "tuning", "held_out")
@@ -24,8 +28,21 @@ def parse_shares(text: str) -> Shares:
     return train, tuning, held_out
 
 
-def split_of(subject_id: int, shares: Shares = DEFAULT_SHARES) -> str:
+def split_of(subject_id: int | str, shares: Shares = DEFAULT_SHARES) -> str:
     """Depends on the id alone, so a patient stays put when others are added, in every task and on every machine."""
     digest = hashlib.sha256(str(subject_id).encode()).digest()
     position = int.from_bytes(digest[:4]) / 2**32 * sum(shares)
     return SPLITS[(position >= shares[0]) + (position >= shares[0] + shares[1])]
+
+
+def splits_of(ids: pa.Array, shares: Shares = DEFAULT_SHARES) -> pa.StringArray:
+    """`split_of` for a column of ids."""
+    position = positions_of(ids) * sum(shares)
+    return pa.array(SPLITS).take(np.searchsorted([shares[0], shares[0] + shares[1]], position, side="right"))
+
+
+def positions_of(ids: pa.Array) -> NDArray[np.float64]:
+    """Each id's fixed place from 0 up to 1, from its SHA-256 sum. Splits and folds are stretches of that range."""
+    texts = ids.cast(pa.string()).cast(pa.binary()).to_pylist()
+    digests = b"".join([hashlib.sha256(text).digest() for text in texts])
+    return np.frombuffer(digests, ">u4")[::8] / 2**32

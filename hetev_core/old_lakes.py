@@ -1,0 +1,57 @@
+"""Lakes of format 1, which hetev 0.2.0 wrote. Their timelines and notes are stored as format 2 stores them."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import msgspec
+import pyarrow as pa
+
+from hetev_core.cohorts import TaskSummary
+from hetev_core.errors import DataError
+from hetev_core.task_files import built_in_task, potassium_task
+
+_PRESENT_NAMES = {"death": "death-paper", "mortality-48h": "mortality-48h"}
+
+
+def upgrade_events(events: dict[str, Any]) -> dict[str, Any]:
+    """The `events` section of a manifest, as JSON, with what format 2 says of each task."""
+    tasks = {
+        name: msgspec.to_builtins(
+            upgrade_task(name, msgspec.convert(task, TaskSummary), events["settings"], events["fingerprint"])
+        )
+        for name, task in events["tasks"].items()
+    }
+    return events | {"tasks": tasks}
+
+
+def upgrade_task(name: str, summary: TaskSummary, settings: Mapping[str, Any], fingerprint: str) -> TaskSummary:
+    """A task of a format 1 lake or run, with its definition and cautions. The last two arguments are the lake's."""
+    if name == "potassium":
+        items = settings.get("potassium_items", ())
+        task = potassium_task(items, settings.get("potassium_limits"))
+    elif name in _PRESENT_NAMES:
+        task = built_in_task(_PRESENT_NAMES[name])
+    else:
+        return msgspec.structs.replace(summary, fingerprint=fingerprint)
+    return msgspec.structs.replace(
+        summary,
+        retrospective=task.retrospective,
+        outcome=task.outcome_name,
+        cautions=task.cautions,
+        definition=task,
+        fingerprint=fingerprint,
+    )
+
+
+def upgrade_samples(samples: pa.Table, schema: pa.Schema) -> pa.Table:
+    """With empty columns for what format 1 did not record."""
+    for field in schema:
+        if field.name not in samples.column_names:
+            samples = samples.append_column(field, pa.nulls(len(samples), field.type))
+    return samples
+
+
+def needs_format_2(lake: str, what: str) -> DataError:
+    return DataError(
+        f"{lake} was built by hetev 0.2.0, which did not keep {what}. Run `hetev preprocess` on its source again."
+    )
