@@ -37,7 +37,7 @@ def pair_documents(first: Sequence[Document], second: Sequence[Document]) -> lis
     return pairs
 
 
-def agreement(pairs: Sequence[tuple[Document, Document]]) -> dict[str, Agreement]:
+def span_agreement(pairs: Sequence[tuple[Document, Document]]) -> dict[str, Agreement]:
     """By type, and under ALL. Kappa is over tokens' BIO tags. Un-strict, two spans that overlap are made one."""
     counts = score_documents([a.spans for a, _ in pairs], [b.spans for _, b in pairs])
     tables: dict[tuple[str, bool], _Table] = defaultdict(Counter)

@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from clinical_text.documents import Document, Span
 from clinical_text.scores import ALL, Counts, count_document, pool
-from clinical_text.tagging.base import Epoch, Settings
+from clinical_text.tagging.base import TaggerEpoch, TaggerSettings
 from hetev_core.runs import Record
 
 EVALUATIONS = "evaluations"
@@ -36,12 +36,12 @@ class TaggerRecord(Record, kw_only=True):
     kind: str = "tagger"
     model: str
     seed: int
-    settings: Settings
+    settings: TaggerSettings
     spans: dict[str, int]  # by type
     documents: list[str]  # the digests of the texts that it learned from
     word_features: list[str]  # what they were, in words
     lake_fingerprint: str | None
-    history: list[Epoch]
+    history: list[TaggerEpoch]
     remarks: list[str]
 
 

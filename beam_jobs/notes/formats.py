@@ -54,7 +54,7 @@ def text_file(path: str, doc_id: str) -> Note | Skipped:
             content = file.read(MAX_NOTE_BYTES + 1)
         if len(content) > MAX_NOTE_BYTES:
             return Skipped(doc_id, f"over {MAX_NOTE_BYTES >> 20} MB")
-        return _checked(Note(doc_id, content.decode()))
+        return checked_note(Note(doc_id, content.decode()))
     except UnicodeDecodeError:
         return Skipped(doc_id, "not UTF-8 text")
     except OSError:
@@ -95,7 +95,7 @@ def table_notes(path: str, all_categories: bool, on_bytes: Callable[[int], None]
         elif _identifier(row, ("iserror",)) == "1":
             yield Skipped(note.doc_id, "marked as an error", fault=False), None
         else:
-            yield _checked(note), _time(row)
+            yield checked_note(note), _time(row)
     for fault in reader.unreadable:
         yield Skipped(f"{PurePath(path).name}, row {fault.row}", fault.cause), None
     for _ in range(reader.rows_unreadable - len(reader.unreadable)):
@@ -120,7 +120,10 @@ def json_notes(path: str, on_bytes: Callable[[int], None]) -> Iterator[Undated]:
                 continue
             row = {_NAMES.get(plain_name(key), ""): value for key, value in record.items()}
             note = _from_fields(row, place)
-            yield _checked(note) if has_text(set(row)) else Skipped(note.doc_id, "has no field named text"), _time(row)
+            yield (
+                checked_note(note) if has_text(set(row)) else Skipped(note.doc_id, "has no field named text"),
+                _time(row),
+            )
 
 
 def dated(path: str, stream: Iterator[Undated], date_order: str | None) -> Iterator[Note | Skipped]:
@@ -157,7 +160,7 @@ def _identifier(row: Mapping[str, Any], names: tuple[str, ...]) -> str | None:
     return text[:-2] if text.endswith(".0") and text[:-2].isdigit() else text or None  # pandas writes 12 as 12.0
 
 
-def _checked(note: Note) -> Note | Skipped:
+def checked_note(note: Note) -> Note | Skipped:
     if "\0" in note.text[:4]:  # UTF-16 without its mark, or a binary file
         return Skipped(note.doc_id, "not UTF-8 text")
     return note if note.text.removeprefix("\ufeff").strip() else Skipped(note.doc_id, "empty")

@@ -12,7 +12,7 @@ from beam_jobs.engine.publishing import Draft
 from beam_jobs.engine.runners import Runner
 from beam_jobs.files import absolute, is_url, visible_files
 from beam_jobs.notes.diagnoses import coded_admissions, diagnosis_files
-from beam_jobs.notes.shards import LISTED, Part, PartWritten, write_part
+from beam_jobs.notes.shards import LISTED, FileShare, WrittenShare, write_part
 from beam_jobs.notes.sources import Selection, note_files
 from hetev_core.errors import DataError
 from tfrecords_spec.manifest import Notes
@@ -49,7 +49,7 @@ def _build(request: NotesRequest, pipeline: beam.Pipeline, draft: Draft) -> None
     start | "Summarise" >> beam.Map(_finish, draft, AsList(written))
 
 
-def _parts(request: NotesRequest) -> list[Part]:
+def _parts(request: NotesRequest) -> list[FileShare]:
     """A table cannot be divided, as its notes span lines and it may be gzipped."""
     source = absolute(request.source)
     listed = visible_files(source)
@@ -58,7 +58,7 @@ def _parts(request: NotesRequest) -> list[Part]:
         diagnosis_files(listed, request.diagnoses)
     size = 1 if files[0].doc_id is None else _TEXT_FILES_PER_PART
     total = sum(file.size for file in files)
-    return [Part(first // size, files[first : first + size], total) for first in range(0, len(files), size)]
+    return [FileShare(first // size, files[first : first + size], total) for first in range(0, len(files), size)]
 
 
 def _selection(request: NotesRequest) -> Selection:
@@ -68,7 +68,7 @@ def _selection(request: NotesRequest) -> Selection:
     return Selection(request.all_categories, coded_admissions(files, request.icd), request.date_order)
 
 
-def _finish(request: NotesRequest, draft: Draft, parts: list[PartWritten]) -> None:
+def _finish(request: NotesRequest, draft: Draft, parts: list[WrittenShare]) -> None:
     parts, counts, dropped = sorted(parts, key=lambda part: part.number), Counter[str](), Counter[str]()
     for part in parts:
         counts.update(part.counts)

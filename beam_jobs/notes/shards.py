@@ -24,14 +24,14 @@ LISTED = 100  # of the unreadable notes
 
 
 @dataclass(frozen=True)
-class Part:
+class FileShare:
     number: int
     files: Sequence[NoteFile]
     source_bytes: int  # of all the parts
 
 
 @dataclass
-class PartWritten:
+class WrittenShare:
     number: int
     shards: list[StoredFile] = field(default_factory=list)
     counts: Counter[str] = field(default_factory=Counter)
@@ -39,9 +39,9 @@ class PartWritten:
     unreadable: list[tuple[str, str]] = field(default_factory=list)
 
 
-def write_part(given: Part, selection: Selection, draft: Draft) -> PartWritten:
+def write_part(given: FileShare, selection: Selection, draft: Draft) -> WrittenShare:
     """A repeat writes the same bytes under the same names."""
-    part = PartWritten(given.number)
+    part = WrittenShare(given.number)
 
     def on_bytes(count: int) -> None:
         if count:

@@ -15,24 +15,21 @@ def command(
 
     Example: hetev agreement physician linguist
     """
-    from collections import Counter
     from dataclasses import astuple
 
+    import hetev
     from cli.terminal import as_json, print_table, say
-    from cli.text_output import irregularities
-    from clinical_text.agreement import agreement, pair_documents
-    from clinical_text.annotations import read_annotations
+    from cli.text_output import show_remarks
 
-    counts = Counter[str]()
-    ours, theirs = read_annotations([first], counts), read_annotations([second], counts)
-    pairs = pair_documents(ours, theirs)
-    found = agreement(pairs)
+    found = hetev.agreement(first, second)
     if json:
-        typer.echo(as_json({"documents": len(pairs), "types": found}))
+        typer.echo(as_json({"documents": found.documents, "types": found.types}))
     else:
         header = ["Type", ">Spans,\nfirst", ">Spans,\nsecond"]
         header += [f">{measure},\n{way}" for measure in ("Kappa", "F1") for way in ("strict", "un-strict")]
-        print_table(None, header, [(kind, *astuple(row)) for kind, row in found.items()])
-        say(f"On the {len(pairs):,} documents in both. The first has {len(ours):,}, and the second {len(theirs):,}.")
-    for remark in irregularities(counts):
-        say(remark, warning=True, aside=True)
+        print_table(None, header, [(kind, *astuple(row)) for kind, row in found.types.items()])
+        say(
+            f"On the {found.documents:,} documents in both. "
+            f"The first has {found.in_first:,}, and the second {found.in_second:,}."
+        )
+    show_remarks(found.remarks)

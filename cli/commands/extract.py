@@ -29,11 +29,11 @@ def command(
 
     Example: hetev extract summaries --out ami
     """
-    from cli.extraction import Options, extract
-    from cli.terminal import say
+    options = dict(locals())
+    import hetev
+    from cli.extraction_output import show_extraction
+    from cli.progress import shown_progress
 
-    options = Options(model, tuple(lexicon or ()), tuple(limit or ()), labs, date_order)
-    summary = extract(notes, out, options, overwrite=overwrite)
-    for line in summary.warnings(out):
-        say(line, warning=True, aside=True)
-    typer.echo("\n".join(summary.lines(out)))
+    with shown_progress():
+        extraction = hetev.extract(**options)
+    show_extraction(extraction)

@@ -19,7 +19,7 @@ from hetev_core.batching import by_size
 _TOKENS_AT_A_TIME = 200_000
 
 
-class Settings(Struct, frozen=True):
+class TaggerSettings(Struct, frozen=True):
     preset: str = "default"  # or "paper"
     pos: bool = False  # crf
     rules: bool = False  # crf: the spans of `hetev extract`'s rules are features
@@ -29,7 +29,7 @@ class Settings(Struct, frozen=True):
     learning_rate: float = 0.003
 
 
-class Epoch(Struct):
+class TaggerEpoch(Struct):
     network: int
     epoch: int
     train_loss: float
@@ -38,29 +38,29 @@ class Epoch(Struct):
 
 
 @dataclass
-class Lesson:
+class TaggerJob:
     """What a tagger learns from, and where it notes how that went."""
 
     documents: Sequence[Document]
     words: WordFeatures = field(default_factory=WordFeatures)
-    settings: Settings = field(default_factory=Settings)
+    settings: TaggerSettings = field(default_factory=TaggerSettings)
     seed: int = 0
-    on_epoch: Callable[[Epoch], object] = lambda epoch: None
+    on_epoch: Callable[[TaggerEpoch], object] = lambda epoch: None
     on_progress: Callable[[float], object] = lambda share: None  # of the whole, from 0 to 1
 
 
 class Tagger(ABC):
-    settings: Settings
+    settings: TaggerSettings
     uses_one_core = True  # so that several can learn side by side
 
     @classmethod
     @abstractmethod
-    def learn(cls, lesson: Lesson, folder: Path) -> Self:
+    def learn(cls, job: TaggerJob, folder: Path) -> Self:
         """Writes to `folder` all that `restore` needs."""
 
     @classmethod
     @abstractmethod
-    def restore(cls, folder: Path, settings: Settings) -> Self:
+    def restore(cls, folder: Path, settings: TaggerSettings) -> Self:
         """Runs no code from the folder."""
 
     @abstractmethod
@@ -87,3 +87,6 @@ class Tagger(ABC):
             if self.settings.preset != "paper":
                 mentions = follow_abbreviations(tokens.words, mentions)
             yield to_spans(tokens, mentions)
+
+
+Lesson, Settings, Epoch = TaggerJob, TaggerSettings, TaggerEpoch

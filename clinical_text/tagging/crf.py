@@ -14,7 +14,7 @@ import numpy as np
 import pycrfsuite
 
 from clinical_text.bio import to_tags
-from clinical_text.tagging.base import Lesson, Settings, Tagger
+from clinical_text.tagging.base import Tagger, TaggerJob, TaggerSettings
 from clinical_text.tagging.crf_features import Features
 from clinical_text.tagging.crfsuite_file import Weights, read_weights
 from clinical_text.tagging.features import cluster_features
@@ -36,13 +36,13 @@ class FeatureCRF(Tagger):
         self._scorer = cache(lambda *family: lru_cache(maxsize=1 << 16)(partial(self._scores, *family)))
 
     @classmethod
-    def learn(cls, lesson: Lesson, folder: Path) -> Self:
-        classes = {word: cluster_features(bits) for word, bits in (lesson.words.clusters or {}).items()}
-        for word, found in lesson.words.vector_classes.items():
+    def learn(cls, job: TaggerJob, folder: Path) -> Self:
+        classes = {word: cluster_features(bits) for word, bits in (job.words.clusters or {}).items()}
+        for word, found in job.words.vector_classes.items():
             classes[word] = classes.get(word, []) + found
-        features = Features(lesson.settings, classes)
-        trainer = _Trainer(lesson.settings.epochs or _ITERATIONS, lesson.on_progress)
-        for items, tags in training_sentences(features, lesson):
+        features = Features(job.settings, classes)
+        trainer = _Trainer(job.settings.epochs or _ITERATIONS, job.on_progress)
+        for items, tags in training_sentences(features, job):
             trainer.append(items, tags)
         trainer.train(str(folder / _MODEL))
         (folder / _CLASSES).write_bytes(msgspec.json.encode(classes))
@@ -52,7 +52,7 @@ class FeatureCRF(Tagger):
             raise OSError(errno.ENOSPC, "CRFsuite could not write its model", str(folder)) from None
 
     @classmethod
-    def restore(cls, folder: Path, settings: Settings) -> Self:
+    def restore(cls, folder: Path, settings: TaggerSettings) -> Self:
         classes = msgspec.json.decode((folder / _CLASSES).read_bytes(), type=dict[str, list[str]])
         return cls(Features(settings, classes), read_weights((folder / _MODEL).read_bytes()))
 
@@ -81,14 +81,14 @@ class FeatureCRF(Tagger):
         return np.dot([spelt[name] for name in known], self._weights.emissions[[rows[n] for n in known]]).tobytes()
 
 
-def training_sentences(features: Features, lesson: Lesson) -> Iterator[tuple[list[dict[str, float]], list[str]]]:
+def training_sentences(features: Features, job: TaggerJob) -> Iterator[tuple[list[dict[str, float]], list[str]]]:
     """Each token's features by name, and the tags."""
     spell = lru_cache(maxsize=1 << 17)(lambda *key: tuple(features.spell(*key).items()))
-    for done, document in enumerate(lesson.documents):
-        lesson.on_progress(_PREPARING * done / len(lesson.documents))
+    for done, document in enumerate(job.documents):
+        job.on_progress(_PREPARING * done / len(job.documents))
         passage = Passage.of(document)
         sentences = passage.labelled(to_tags(passage.tokens, document.spans))
-        hints = rule_tags(passage) if lesson.settings.rules else []
+        hints = rule_tags(passage) if job.settings.rules else []
         by_family = [
             map([spell(name, offset, key) for key in keys].__getitem__, of_token.tolist())
             for name, offset, keys, of_token in features.families([words for words, _ in sentences], hints)

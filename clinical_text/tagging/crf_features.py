@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from clinical_text.tagging.base import Settings
+from clinical_text.tagging.base import TaggerSettings
 from clinical_text.tagging.features import lexical_features, parts_of_speech
 from clinical_text.tokens import normalise
 
@@ -31,7 +31,7 @@ class Family(NamedTuple):
 class Features:
     """The paper's preset sees one word to each side. The default sees two, and pairs of words."""
 
-    settings: Settings
+    settings: TaggerSettings
     classes: dict[str, list[str]]  # the cluster and vector features of each normalised word
 
     def families(self, sentences: list[list[str]], rule_tags: list[str]) -> Iterator[Family]:

@@ -8,7 +8,7 @@ from typing import Self
 import msgspec
 
 from clinical_text.bio import OUTSIDE, find_mentions
-from clinical_text.tagging.base import Lesson, Settings, Tagger
+from clinical_text.tagging.base import Tagger, TaggerJob, TaggerSettings
 from clinical_text.tagging.passages import Passage, labelled_sentences
 from clinical_text.tokens import normalise
 
@@ -18,25 +18,25 @@ _TERMS = "terms.json"
 class Dictionary(Tagger):
     """Tags the longest annotated phrase at each place, whatever its case and digits, with its commonest type."""
 
-    def __init__(self, settings: Settings, terms: dict[str, str]) -> None:
+    def __init__(self, settings: TaggerSettings, terms: dict[str, str]) -> None:
         self.settings, self._terms = settings, terms
         self._sizes: dict[str, set[int]] = defaultdict(set)  # by first word
         for term in terms:
             self._sizes[term.partition(" ")[0]].add(term.count(" ") + 1)
 
     @classmethod
-    def learn(cls, lesson: Lesson, folder: Path) -> Self:
+    def learn(cls, job: TaggerJob, folder: Path) -> Self:
         uses = Counter(
             (" ".join(map(normalise, words[first:end])), kind)
-            for words, tags in labelled_sentences(lesson.documents)
+            for words, tags in labelled_sentences(job.documents)
             for first, end, kind in find_mentions(tags)
         )
         terms = dict(use for use, _ in reversed(uses.most_common()))
         (folder / _TERMS).write_bytes(msgspec.json.format(msgspec.json.encode(terms, order="sorted")))
-        return cls(lesson.settings, terms)
+        return cls(job.settings, terms)
 
     @classmethod
-    def restore(cls, folder: Path, settings: Settings) -> Self:
+    def restore(cls, folder: Path, settings: TaggerSettings) -> Self:
         return cls(settings, msgspec.json.decode((folder / _TERMS).read_bytes(), type=dict[str, str]))
 
     def label(self, passages: Sequence[Passage]) -> list[list[str]]:

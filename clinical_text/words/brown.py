@@ -13,12 +13,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 from scipy.sparse import coo_array, csr_array
+
+from hetev_core.compiled import compiled
 
 _TABULATED = 1 << 16
 _WORDS_AT_A_TIME = 500
-_compiled = njit(cache=True, nogil=True)
 
 
 class Bigrams(NamedTuple):
@@ -98,7 +98,7 @@ def bit_paths(merges: np.ndarray, clusters: int) -> list[str]:
     return paths
 
 
-@_compiled
+@compiled
 def _advance(window: _Window, sides: tuple, counts: np.ndarray, merges: np.ndarray, first: int, end: int) -> None:
     clusters = len(window.size) - 1
     for step in range(first, end):
@@ -110,7 +110,7 @@ def _advance(window: _Window, sides: tuple, counts: np.ndarray, merges: np.ndarr
             _merge(window, kept, absorbed)
 
 
-@_compiled
+@compiled
 def _admit(window: _Window, sides: tuple, word: int, size: int) -> None:
     slot, parent = window.size.argmin(), window.parent
     window.head[slot], window.slot[word], window.size[slot] = word, slot, size
@@ -129,7 +129,7 @@ def _admit(window: _Window, sides: tuple, word: int, size: int) -> None:
     _refresh(window, slot)
 
 
-@_compiled
+@compiled
 def _merge(window: _Window, kept: int, absorbed: int) -> None:
     for side in range(2):
         for other in window.pairs[side, absorbed].nonzero()[0]:
@@ -145,7 +145,7 @@ def _merge(window: _Window, kept: int, absorbed: int) -> None:
     _refresh(window, kept)
 
 
-@_compiled
+@compiled
 def _add(window: _Window, side: int, i: int, j: int, change: int) -> None:
     """Changes n(i, j), or n(j, i) on side 1."""
     pairs, gain, f = window.pairs, window.gain, window.f
@@ -161,7 +161,7 @@ def _add(window: _Window, side: int, i: int, j: int, change: int) -> None:
     pairs[side, i, j] = pairs[1 - side, j, i] = new
 
 
-@_compiled
+@compiled
 def _refresh(window: _Window, i: int) -> None:
     pairs, f = window.pairs, window.f
     for j in range(len(window.size)):
@@ -174,7 +174,7 @@ def _refresh(window: _Window, i: int) -> None:
         window.log_joint_size[at] = np.log(window.size[i] + window.size[j])
 
 
-@_compiled
+@compiled
 def _cheapest(window: _Window) -> tuple[int, int]:
     """The larger cluster comes first: the smaller one has fewer counts to move."""
     ends = window.ends.astype(np.float64)
@@ -197,6 +197,6 @@ def _cheapest(window: _Window) -> tuple[int, int]:
     return (first, second) if window.size[first] >= window.size[second] else (second, first)
 
 
-@njit(cache=True, inline="always")
+@compiled(inline="always")
 def _f(table: np.ndarray, x: int) -> float:
     return table[np.uint64(x)] if x < _TABULATED else x * np.log(x)

@@ -36,7 +36,7 @@ class ListedCase(NamedTuple):
 
     def row(self) -> list[str]:
         cells = self.cells | {"evidence": "; ".join(map(str, self.citations))}
-        return [cells[name] for name in COLUMNS]
+        return [cells[name] or "" for name in COLUMNS]
 
 
 class ReviewPage:
@@ -56,9 +56,9 @@ class ReviewPage:
         return number
 
     def add_case(self, case: ListedCase) -> None:
-        subject = case.cells["subject_id"]
+        subject = case.cells["subject_id"] or ""
         self.generated |= subject.isdecimal() and len(subject) == 10 and int(subject) in GENERATED_SUBJECTS
-        cells = [case.cells.get(name) for name in COLUMNS]
+        cells = [case.cells.get(name) or "" for name in COLUMNS]
         self._embed('class="case"', msgspec.json.encode((case.key, cells, case.citations, case.notes)))
 
     def write(self, model: str | None, skipped: int) -> None:

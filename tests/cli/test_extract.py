@@ -5,9 +5,10 @@ import stat
 import pytest
 from typer.testing import CliRunner
 
-from cli import extraction
 from cli.app import app
 from clinical_text.brat import read_brat
+from hetev.extraction import workers
+from hetev.extraction.folder import RECORD
 from hetev_core.errors import DataError
 
 NOTES = {
@@ -70,7 +71,7 @@ def test_an_admissions_notes_make_one_case_in_this_process_or_in_workers(tmp_pat
     assert cases == [("a1", "10", "met"), *((*ids, "insufficient") for ids in [("b", "11"), ("c", ""), ("d", "")])]
 
     for name, value in IN_WORKERS.items():
-        monkeypatch.setattr(extraction, name, value)
+        monkeypatch.setattr(workers, name, value)
     run(source, "--out", tmp_path / "many")
     for name in ("cases.csv", "entities.jsonl", "brat/a2.ann"):
         assert (tmp_path / "many" / name).read_bytes() == (tmp_path / "one" / name).read_bytes()
@@ -101,7 +102,7 @@ def test_overwrite_spares_corrections(notes, tmp_path):
     with pytest.raises(DataError, match="--overwrite"):
         run(notes, "--out", out)
     run(notes, "--out", out, "--overwrite")
-    corrected, written = out / "brat" / "knee.ann", (out / extraction.RECORD).stat().st_ctime_ns
+    corrected, written = out / "brat" / "knee.ann", (out / RECORD).stat().st_ctime_ns
     while corrected.write_text("T1\tSymptom 0 4\tKnee\n") and corrected.stat().st_ctime_ns <= written:
         pass  # until the file system's clock has ticked
     with pytest.raises(DataError, match=r"knee\.ann was added or changed"):
@@ -136,7 +137,7 @@ def test_a_tagger_trained_on_corrected_files_replaces_the_lexicon(notes, tmp_pat
     run(notes, "--out", tmp_path / "out", "--model", tmp_path / "run")
     assert [(each["text"], each["assertion"]) for each in read_entities(tmp_path / "out")] == [("Knee", "Present")]
     for name, value in IN_WORKERS.items():
-        monkeypatch.setattr(extraction, name, value)
+        monkeypatch.setattr(workers, name, value)
     run(notes, "--out", tmp_path / "many", "--model", tmp_path / "run")
     assert read_entities(tmp_path / "many") == read_entities(tmp_path / "out")
 

@@ -7,13 +7,13 @@ from pathlib import Path
 import pytest
 from typer.testing import CliRunner
 
-from cli import text_training
 from cli.app import app
-from cli.text_taggers import load_tagger
 from clinical_text.annotations import read_annotations
 from clinical_text.tagging.crf import FeatureCRF
 from clinical_text.words.features import has_gensim
 from hetev.demo.hospital import write_hospital
+from hetev.text import training as text_training
+from hetev.text.taggers import load_tagger
 from hetev_core.errors import DataError
 from tests.marks import needs_gensim
 
@@ -75,7 +75,7 @@ def test_only_the_default_crf_sees_the_rules(monkeypatch, tmp_path):
 
     monkeypatch.chdir(tmp_path)  # away from the lake, whose word features take time
     seen, learn = [], FeatureCRF.learn
-    monkeypatch.setattr(FeatureCRF, "learn", lambda lesson, to: seen.append(lesson.settings.rules) or learn(lesson, to))
+    monkeypatch.setattr(FeatureCRF, "learn", lambda job, to: seen.append(job.settings.rules) or learn(job, to))
     for kind, expected in ("Symptom", [False] * 4 + [True] * 2), ("Other", [False] * 4):
         (corpus := tmp_path / f"{kind}.tsv").write_text("".join(f"-DOCSTART-\n\n{w}\tB-{kind}\n\n" for w in "ab"))
         line = f"ablate features --annotations {corpus} --folds 2 --only crf,default-crf,rules-crf"

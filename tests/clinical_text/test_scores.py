@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from seqeval.metrics import classification_report
 from sklearn.metrics import cohen_kappa_score
 
-from clinical_text.agreement import agreement, pair_documents
+from clinical_text.agreement import pair_documents, span_agreement
 from clinical_text.annotations import read_annotations
 from clinical_text.bio import find_mentions, to_spans, to_tags
 from clinical_text.documents import Document, Span
@@ -45,11 +45,11 @@ def test_each_class_of_error_and_one_match_for_each_span():
 def test_kappa_is_scikit_learns(pairs):
     first, second = map(document, zip(*pairs, strict=True))
     expected = cohen_kappa_score(*(to_tags(tokenize(side.text), side.spans) for side in (first, second)))
-    assert agreement([(first, second)])[ALL].strict_kappa == pytest.approx(expected)
+    assert span_agreement([(first, second)])[ALL].strict_kappa == pytest.approx(expected)
 
 
 def test_unstrict_agreement_forgives_boundaries():
-    found = agreement([(document(["B-A", "I-A", "O", "O"]), document(["O", "B-A", "O", "O"]))])["A"]
+    found = span_agreement([(document(["B-A", "I-A", "O", "O"]), document(["O", "B-A", "O", "O"]))])["A"]
     assert (found.strict_f1, found.unstrict_f1, found.unstrict_kappa) == (0, 1, 1)
     assert found.strict_kappa < 0.2
 
@@ -61,4 +61,4 @@ def test_other_texts_are_not_compared():
 
 def test_the_ami_corpus_agrees_as_published(real_data):
     pairs = pair_documents(*(read_annotations([real_data / "ami" / name], Counter()) for name in ("corpus", "second")))
-    assert (len(pairs), round(agreement(pairs)[ALL].strict_f1, 3)) == (25, 0.964)
+    assert (len(pairs), round(span_agreement(pairs)[ALL].strict_f1, 3)) == (25, 0.964)

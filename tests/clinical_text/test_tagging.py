@@ -10,7 +10,7 @@ from clinical_text.bio import Mention
 from clinical_text.documents import Document, Span
 from clinical_text.tagging import hints
 from clinical_text.tagging.abbreviations import follow_abbreviations
-from clinical_text.tagging.base import Lesson, Settings
+from clinical_text.tagging.base import TaggerJob, TaggerSettings
 from clinical_text.tagging.crf import FeatureCRF, training_sentences
 from clinical_text.tagging.crf_features import Features
 from clinical_text.tagging.experiments import cross_validate
@@ -35,15 +35,15 @@ def test_each_document_is_tagged_once_by_a_tagger_that_never_met_its_patient(tmp
         uses_one_core = False
 
         @classmethod
-        def learn(cls, lesson, folder):
-            return cls({document.subject_id for document in lesson.documents})
+        def learn(cls, job, folder):
+            return cls({document.subject_id for document in job.documents})
 
         def tag(self, documents):
             assert self.seen.isdisjoint(document.subject_id for document in documents)
             tagged.extend(document.doc_id for document in documents)
             return [document.spans * (document.subject_id == "3") for document in documents]
 
-    results, size = cross_validate(Spy, Lesson(patients(15)), 3, tmp_path, percent)
+    results, size = cross_validate(Spy, TaggerJob(patients(15)), 3, tmp_path, percent)
     assert sorted(map(int, tagged)) == list(range(30))
     assert size == 20 * percent / 100
     assert {group: c["S"].exact for group, c in results.groups.items() if c["S"].exact} == {"patient 3": 2}
@@ -57,8 +57,8 @@ def test_a_crf_follows_the_rules_of_the_day_except_where_it_was_corrected(tmp_pa
     documents = [Document(text, text, Rules().read(text).spans) for text in texts]
     documents += [Document("added", "He has wobbles now.", [Span(7, 14, "Symptom")])]
     documents += [Document("removed", "He has vomiting now.")]
-    FeatureCRF.learn(Lesson(documents * 5, settings=Settings(rules=True)), tmp_path)
-    tagger = FeatureCRF.restore(tmp_path, Settings(rules=True))
+    FeatureCRF.learn(TaggerJob(documents * 5, settings=TaggerSettings(rules=True)), tmp_path)
+    tagger = FeatureCRF.restore(tmp_path, TaggerSettings(rules=True))
     assert Rules().read("He has vomiting now.").spans
     text = "He has diaphoresis now. He has vomiting now. He has wobbles now. He has collywobs now."
     assert found(text) == ["diaphoresis", "wobbles"]
@@ -66,7 +66,9 @@ def test_a_crf_follows_the_rules_of_the_day_except_where_it_was_corrected(tmp_pa
     assert found(text) == ["diaphoresis", "wobbles", "collywobs"]
 
 
-@pytest.mark.parametrize("settings", [Settings(rules=True), Settings("paper", pos=True)], ids=["default", "paper"])
+@pytest.mark.parametrize(
+    "settings", [TaggerSettings(rules=True), TaggerSettings("paper", pos=True)], ids=["default", "paper"]
+)
 def test_tagging_from_the_weights_agrees_with_crfsuite(tmp_path, settings):
     """Random spans in random text give weights with no pattern, and many close calls."""
     chance, documents = random.Random(0), []
@@ -77,21 +79,21 @@ def test_tagging_from_the_weights_agrees_with_crfsuite(tmp_path, settings):
         spans = [Span(tokens.starts[n], tokens.ends[n + chance.randrange(3)], chance.choice("AB")) for n in firsts]
         documents.append(Document(str(number), text, spans * (number < 40)))
     clusters = {"pain": "0101", "the": "11"}
-    FeatureCRF.learn(Lesson(documents[:40], WordFeatures(None, clusters), settings), tmp_path)
+    FeatureCRF.learn(TaggerJob(documents[:40], WordFeatures(None, clusters), settings), tmp_path)
     features = Features(settings, {word: cluster_features(bits) for word, bits in clusters.items()})
     (oracle := pycrfsuite.Tagger()).open(str(tmp_path / "model.crfsuite"))
-    unseen = Lesson(documents[40:], settings=settings)
+    unseen = TaggerJob(documents[40:], settings=settings)
     expected = [oracle.tag(items) for items, _ in training_sentences(features, unseen)]
     assert FeatureCRF.restore(tmp_path, settings).label(list(map(Passage.of, unseen.documents))) == expected
     assert len({tag for tags in expected for tag in tags}) == 5
 
 
 def test_features_stop_at_the_ends_of_a_sentence():
-    features = Features(Settings(), {})
-    lesson = Lesson([Document("", "a b\nc\n", pretokenized=True)])
+    features = Features(TaggerSettings(), {})
+    job = TaggerJob([Document("", "a b\nc\n", pretokenized=True)])
     (a, b), (c,) = (
         [{name for name in item if "word=" in name or "=" not in name or "with" in name} for item in items]
-        for items, _ in training_sentences(features, lesson)
+        for items, _ in training_sentences(features, job)
     )
     assert a == {"bias", "first", "0:word=a", "1:word=b", "with next=a b"}
     assert b == {"bias", "last", "0:word=b", "-1:word=a", "with previous=a b"}

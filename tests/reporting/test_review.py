@@ -4,8 +4,8 @@ from collections import Counter
 
 import pytest
 
-from cli.extraction import extract
 from clinical_text.annotations import read_annotations
+from hetev import extract
 from hetev.reporting import review
 from tests.browser import browser, open_page  # noqa: F401
 
@@ -18,7 +18,7 @@ NOTES = {"n10": HOSTILE, "n9": "No chest pain.", "=cmd|'<b>'": "Fall."}
 def out(tmp_path):
     lines = [json.dumps({"id": name, "text": text}) for name, text in NOTES.items()]
     (tmp_path / "notes.jsonl").write_text("\n".join(lines))
-    extract(str(tmp_path / "notes.jsonl"), tmp_path / "out")
+    extract(str(tmp_path / "notes.jsonl"), out=tmp_path / "out")
     return tmp_path / "out"
 
 
@@ -111,7 +111,7 @@ def test_corrected_spans_follow_their_note_and_are_read_as_annotations(out, open
     page.click("#restore")
     respaced = (tmp_path / "notes.jsonl").read_text().replace("<img src", "<img \\r\\n src")
     (tmp_path / "notes.jsonl").write_text(respaced)
-    extract(str(tmp_path / "notes.jsonl"), out, overwrite=True)
+    extract(str(tmp_path / "notes.jsonl"), out=out, overwrite=True)
     page.reload()
     started(page)
     assert page.text_content("#notes p") == HOSTILE.replace("<img src", "<img \r\n src")
@@ -129,7 +129,7 @@ def test_corrected_spans_follow_their_note_and_are_read_as_annotations(out, open
 def test_a_long_list_draws_the_rows_in_view_and_loads_notes_from_beside_it(tmp_path, open_page, monkeypatch):  # noqa: F811
     monkeypatch.setattr(review, "EMBEDDED_BYTES", 0)
     (tmp_path / "notes.jsonl").write_text("".join(json.dumps({"text": f"Né {n}"}) + "\n" for n in range(300)))
-    extract(str(tmp_path / "notes.jsonl"), tmp_path / "out")
+    extract(str(tmp_path / "notes.jsonl"), out=tmp_path / "out")
     (tmp_path / "blank.html").write_text("")
     page = open_page(tmp_path / "blank.html").context.new_page()  # one that may ask for a file
     page.goto((tmp_path / "out" / "review.html").as_uri())

@@ -1,7 +1,7 @@
 """The experiments of the AMI paper."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -45,12 +45,7 @@ def features(
 
     Example: hetev ablate features --annotations corpus --general newswire
     """
-    from cli.text_ablation import VARIANTS, Experiment, ablate
-
-    given = {("clinical", "word2vec"): vectors, ("clinical", "brown"): clusters}
-    given |= {("general", "word2vec"): general_vectors, ("general", "brown"): general_clusters}
-    experiment = Experiment(annotations, lake, folds, seed, notes, general, patients, given, _neural(epochs, networks))
-    ablate("features", experiment, ",".join(only or VARIANTS).split(","), out, overwrite=overwrite)
+    _run("features", locals())
 
 
 def learning_curve(
@@ -72,12 +67,14 @@ def learning_curve(
 
     Example: hetev ablate learning-curve --annotations corpus
     """
-    from cli.text_ablation import Experiment, ablate
-
-    given = {("clinical", "word2vec"): vectors, ("clinical", "brown"): clusters}
-    experiment = Experiment(annotations, lake, folds, seed, notes, None, patients, given, _neural(epochs, networks))
-    ablate("learning-curve", experiment, [row], out, overwrite=overwrite)
+    _run("learning-curve", locals())
 
 
-def _neural(epochs: int | None, networks: int | None) -> dict[str, int]:
-    return {name: value for name, value in [("epochs", epochs), ("networks", networks)] if value}
+def _run(name: str, options: dict[str, Any]) -> None:
+    from cli.progress import shown_progress
+    from cli.text_output import show_ablation
+    from hetev.text.ablation import ablate_text
+
+    with shown_progress():
+        ablation = ablate_text(name, **options)
+    show_ablation(ablation)

@@ -51,14 +51,14 @@ class _BySubject:
 
 
 @dataclass(frozen=True)
-class Biomarkers:
+class LabResults:
     """Holds these three tests alone, which are about 1% of MIMIC's labs."""
 
     results: _BySubject
     stays: _BySubject
 
     @classmethod
-    def read(cls, source: str) -> "Biomarkers | None":
+    def read(cls, source: str) -> "LabResults | None":
         """None where the source has no lab table, or is a lake without events."""
         files = visible_files(source)
         if any(PurePath(file) == PurePath(source, MANIFEST) for file in files):

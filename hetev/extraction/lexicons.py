@@ -1,18 +1,21 @@
 """The rules of `hetev extract`, with the user's own terms and limits."""
 
 from collections.abc import Iterator
+from typing import Any
 
 from beam_jobs.tables import TEXT, TableReader
-from cli.extraction_workers import cached_rules
 from clinical_text.ami.biomarkers import Limits
 from clinical_text.ami.rules import Rules
+from hetev.extraction.reading import cached_rules
+from hetev.text.options import location
 from hetev_core.errors import DataError
 
 MOST_TERMS, LONGEST_TERM = 20_000, 1000
 
 
-def load_rules(paths: tuple[str, ...], limits: tuple[str, ...]) -> tuple[tuple[tuple[str, str], ...], Rules]:
+def load_rules(lexicons: list[Any], limits: tuple[str, ...]) -> tuple[tuple[tuple[str, str], ...], Rules]:
     """Also gives the terms, each as its class and its words."""
+    paths = [location(each) for each in lexicons]
     Limits(limits)  # first, so that any error below is a lexicon's
     terms = tuple(term for path in paths for term in _read_terms(path))
     try:

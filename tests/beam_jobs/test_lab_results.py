@@ -4,8 +4,8 @@ from datetime import timedelta
 import duckdb
 import pytest
 
-from beam_jobs.biomarkers import Biomarkers
-from cli.extraction import Options, extract
+from beam_jobs.notes.lab_results import LabResults
+from hetev import extract
 from hetev_core.errors import DataError
 from tests.beam_jobs.hospital import IV, ZERO, admission, build, clock, ward, write_mimic
 
@@ -32,7 +32,7 @@ def sources(tmp_path_factory):
 
 @pytest.mark.parametrize("source", ["mimic", "lake"])
 def test_each_admission_gets_its_own_results(sources, source):
-    labs = Biomarkers.read(str(sources / source))
+    labs = LabResults.read(str(sources / source))
     assert labs.of("1", "1", ZERO + timedelta(hours=96)) == [
         ("troponin_t", ZERO - timedelta(hours=3), 0.01, "<", False),
         ("troponin_t", ZERO + timedelta(hours=6), 0.4, None, True),
@@ -44,13 +44,13 @@ def test_each_admission_gets_its_own_results(sources, source):
 def test_extract_takes_labs_from_beside_the_notes_or_from_elsewhere(sources, tmp_path):
     notes = sources / "mimic" / "discharge.csv"
     notes.write_text(f"note_id,subject_id,hadm_id,charttime,text\na,1,1,{clock(96)},TWI.\nb,1,99,{clock(1080)},TWI.\n")
-    extract(str(sources / "mimic"), tmp_path / "beside")
-    extract(str(notes), tmp_path / "elsewhere", Options(labs=str(sources / "lake")))
+    extract(str(sources / "mimic"), out=tmp_path / "beside")
+    extract(str(notes), out=tmp_path / "elsewhere", labs=sources / "lake")
     for name in ("beside", "elsewhere"):
         cases = csv.DictReader((tmp_path / name / "cases.csv").read_text().splitlines())
         assert [(case["biomarker"], case["whas"]) for case in cases] == [("yes", "met"), ("no", "insufficient")]
     with pytest.raises(DataError, match="no LABEVENTS"):
-        extract(str(notes), tmp_path / "none", Options(labs=str(notes)))
+        extract(str(notes), out=tmp_path / "none", labs=notes)
 
 
 @pytest.mark.parametrize(("demo", "pattern"), [("mimic-iii-demo", "{}.csv*"), ("mimic-iv-demo", "hosp/{}.csv*")])
@@ -68,7 +68,7 @@ def test_flagged_results_of_the_real_demos_match_sql(real_data, demo, pattern):
         group by all
         """
     ).fetchall()
-    found = Biomarkers.read(str(real_data / demo))
+    found = LabResults.read(str(real_data / demo))
     counted = [(*ids, sum(lab.flagged for lab in found.of(*map(str, ids), None))) for *ids, _ in expected]
     assert counted == expected
     assert sum(count for *_, count in expected) > 100

@@ -1,9 +1,9 @@
 """Reading batches of notes, in this process or in others. It imports little, so that workers start quickly."""
 
-import multiprocessing
 import os
 import signal
 import threading
+import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache, lru_cache
@@ -26,7 +26,7 @@ cached_rules = cache(Rules)
 
 @lru_cache(maxsize=1)
 def cached_tagger(run: Path) -> "Tagger":
-    from cli.text_taggers import load_tagger
+    from hetev.text.taggers import load_tagger
 
     return load_tagger(run)
 
@@ -38,11 +38,13 @@ class ReadBatch(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Reader:
+class NoteReader:
+    """Applies the rules to a batch of notes. With a `brat` folder, it also makes the files for their review."""
+
     terms: tuple[tuple[str, str], ...]
     limits: tuple[str, ...]
     model: Path | None
-    brat: Path
+    brat: Path | None
 
     def __call__(self, notes: Sequence[Note]) -> ReadBatch:
         rules = cached_rules(self.terms, self.limits)
@@ -50,10 +52,11 @@ class Reader:
         entities, shown, read = [], [], []
         for number, note in enumerate(notes):
             reading = rules.read(note.text, None if tagged is None else tagged[number])
-            spans = reading.spans
-            write_brat(self.brat, Document(note.doc_id, note.text, spans))
             entities += [_entity(note, mention) for mention in reading.mentions]
-            shown.append((note.text, spans))
+            if self.brat:
+                spans = reading.spans
+                write_brat(self.brat, Document(note.doc_id, note.text, spans))
+                shown.append((note.text, spans))
             findings = msgspec.msgpack.encode(NoteFindings.of(note.doc_id, note.text, reading))
             read.append((note._replace(text=""), text_digest(note.text), findings))
         return ReadBatch(msgspec.json.Encoder().encode_lines(entities), msgspec.json.encode(shown), read)
@@ -79,10 +82,10 @@ def _entity(note: Note, mention: Mention) -> dict[str, Any]:
 def start_worker() -> None:
     """A worker leaves Ctrl-C to its parent, and never outlives it."""
 
-    def follow_parent() -> None:
-        if parent := multiprocessing.parent_process():
-            parent.join()
-            os._exit(1)
+    def follow_parent(parent: int) -> None:
+        while os.getppid() == parent:
+            time.sleep(0.5)
+        os._exit(1)
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    threading.Thread(target=follow_parent, daemon=True).start()
+    threading.Thread(target=follow_parent, args=[os.getppid()], daemon=True).start()

@@ -1,0 +1,1 @@
+"""`hetev.extract`: from notes to AMI cases."""
