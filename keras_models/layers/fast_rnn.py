@@ -1,13 +1,15 @@
 """The layer that owns the loop."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import keras
-from keras import ops
 
+from keras_models.layers import portable
 from keras_models.layers.cells import Cell, State
-from keras_models.layers.operands import Kind, Operand, Operands, Tensor, Tensors, gathered
+from keras_models.layers.loop_choice import runs_natively
+from keras_models.layers.operands import Kind, Operand, Operands, Tensor, Tensors
+from keras_models.layers.recurrence import Outputs, Recurrence, given_x, kinds_of
 
 
 @keras.saving.register_keras_serializable("hetev")
@@ -15,7 +17,11 @@ class FastRNN(keras.layers.Layer):
     """Runs a `Cell` over sequences that are padded at the end, as keras.layers.RNN would, but much faster.
 
     With TensorFlow on a CPU in float32, the cell's step is compiled into a native loop, which cannot itself go
-    inside `jit_compile=True`. Anywhere else it is a `keras.ops.scan`.
+    inside `jit_compile=True`. Anywhere else, the portable loop runs it. docs/loop.md has the details.
+
+    Args:
+        cell: The `Cell` to run.
+        return_sequences: Whether to return h after every event, not only after the last.
 
     Call arguments:
         x: `(batch, length, dim)`.
@@ -52,7 +58,7 @@ class FastRNN(keras.layers.Layer):
     ) -> Tensor:
         scalars = {} if time is None else {"time": time}
         inputs = {"x": Operand(Kind.SEQUENCE, x)}
-        state, outputs = self.run(_given_x, inputs, lengths, scalars, types, type_vectors, training)
+        state, outputs = self.run(given_x, inputs, lengths, scalars, types, type_vectors, training)
         return outputs if self.return_sequences else state[0]
 
     def run(
@@ -64,47 +70,54 @@ class FastRNN(keras.layers.Layer):
         types: Tensor,
         type_vectors: Tensor,
         training: bool,
+        initial_state: Sequence[Tensor] | None = None,
+        at: Tensor = None,
     ) -> tuple[State, Tensor]:
-        """Every final state, and the outputs. x is `encode(inputs)`, an elementwise function run inside the loop."""
-        controls = {name: Operand(Kind.SHARED, vector) for name, vector in self.cell.unit_weights().items()}
-        controls |= {n: Operand(Kind.LOOKUP, table, types) for n, table in self.cell.type_weights(type_vectors).items()}
-        controls |= {name: Operand(Kind.SCALAR, values) for name, values in scalars.items()}
-        on_cpu = keras.backend.backend() == "tensorflow" and not keras.distribution.list_devices("gpu")
-        loop = self._native if on_cpu and self.compute_dtype == "float32" else self._scan
-        return loop(encode, inputs, controls, lengths, bool(training))
+        """Runs the cell on events that are encoded inside the loop, and returns all of its final states.
 
-    def _native(
-        self, encode: Callable[[Tensors], Tensor], inputs: Operands, controls: Operands, lengths: Tensor, training: bool
-    ) -> tuple[State, Tensor]:
-        from keras_models.native import op
+        A long timeline can be walked in pieces, by passing each piece's final states to the next.
 
+        Args:
+            encode: An elementwise function from `inputs`, by name, to x. Pass the same function each time, since a
+                new one is compiled anew.
+            inputs: What `encode` reads.
+            lengths: `(batch,)`, how many events of each sequence are real.
+            scalars: `(batch, length)` values that the cell reads by name, such as `time`.
+            types: `(batch, length)` rows of `type_vectors`, or None for a cell that reads no types.
+            type_vectors: The `(types, dim)` embeddings of the types, or None likewise.
+            training: Passed on to the cell.
+            initial_state: The cell's `(batch, units)` states before the first event, h first. They are 0 by default.
+            at: The only events after which h is wanted, as flat positions `row * length + event`. They may repeat.
+
+        Returns:
+            The states after each sequence's last event, which for a length of 0 are its initial states, and the
+            outputs. Those are `(len(at), units)` with `at`, or else `(batch, length, units)` with `return_sequences`,
+            or else None. An output in the padding is 0.
+        """
         cell = self.cell
-        kinds = [tuple((name, operand.kind) for name, operand in group.items()) for group in (inputs, controls)]
-        sizes = (cell.dim, cell.units, cell.blocks, cell.state_count)
-        design = type(cell), repr(cell.get_config() | {"name": None})
-        loop = op.Loop(encode, cell.update, design, kinds[0], kinds[1], *sizes, self.return_sequences, training)
-        first = next(iter(inputs.values()))
-        length = ops.shape(first.index if first.kind is Kind.LOOKUP else first.values)[1]
-        final, outputs = op.run(loop, inputs | controls, cell.matrix(), lengths, length)
-        return tuple(ops.unstack(final, axis=1)), outputs
+        if initial_state is not None and len(initial_state) != cell.state_count:
+            raise ValueError(f"initial_state needs {cell.state_count} tensors, not {len(initial_state)}")
+        controls = {name: Operand(Kind.SHARED, vector) for name, vector in cell.unit_weights().items()}
+        for name, table in cell.type_weights(type_vectors).items():
+            controls[name] = Operand(Kind.LOOKUP, table, types)
+        for name, values in scalars.items():
+            controls[name] = Operand(Kind.SCALAR, values)
+        outputs = Outputs.ALL if self.return_sequences else Outputs.NONE
+        recurrence = Recurrence(
+            cell=cell,
+            encode=encode,
+            inputs=kinds_of(inputs),
+            controls=kinds_of(controls),
+            dim=cell.dim,
+            outputs=outputs if at is None else Outputs.CHOSEN,
+            training=bool(training),
+        )
+        run_loop = portable.run
+        if runs_natively(recurrence):
+            from keras_models.native import op  # which imports TensorFlow
 
-    def _scan(
-        self, encode: Callable[[Tensors], Tensor], inputs: Operands, controls: Operands, lengths: Tensor, training: bool
-    ) -> tuple[State, Tensor]:
-        x, matrix = encode(gathered(inputs)), self.cell.matrix()
-        real = (ops.arange(ops.shape(x)[1]) < ops.cast(lengths, "int32")[:, None])[..., None]
-        shared = gathered({name: operand for name, operand in controls.items() if operand.kind is Kind.SHARED})
-        per_event = gathered({name: operand for name, operand in controls.items() if name not in shared})
-
-        def step(state: State, event: Tensors) -> tuple[State, State]:
-            following = self.cell.step(matrix, shared | event, event["x"], state, training)
-            state = tuple(ops.where(event["real"], new, old) for new, old in zip(following, state, strict=True))
-            return state, state
-
-        initial = (ops.zeros((ops.shape(x)[0], self.cell.units), self.compute_dtype),) * self.cell.state_count
-        events = {name: ops.swapaxes(tensor, 0, 1) for name, tensor in (per_event | {"x": x, "real": real}).items()}
-        state, states = ops.scan(step, initial, events)
-        return state, ops.where(real, ops.swapaxes(states[0], 0, 1), 0)
+            run_loop = op.run
+        return run_loop(recurrence, inputs | controls, cell.matrix(), lengths, initial_state, at)
 
     def get_config(self) -> dict[str, Any]:
         cell = keras.saving.serialize_keras_object(self.cell)
@@ -113,7 +126,3 @@ class FastRNN(keras.layers.Layer):
     @classmethod
     def from_config(cls, config: dict[str, Any]) -> "FastRNN":
         return cls(**config | {"cell": keras.saving.deserialize_keras_object(config["cell"])})
-
-
-def _given_x(inputs: Tensors) -> Tensor:
-    return inputs["x"]

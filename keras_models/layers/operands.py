@@ -17,6 +17,8 @@ class Kind(Enum):
 
 
 class Operand(NamedTuple):
+    """One thing that a step reads. `kind` gives the shape of `values`, and only a lookup has an `index`."""
+
     kind: Kind
     values: Tensor
     index: Tensor = None
@@ -25,7 +27,9 @@ class Operand(NamedTuple):
         """A tensor that broadcasts against (batch, length, width)."""
         if self.kind is Kind.LOOKUP:
             return ops.take(self.values, self.index, axis=0)
-        return ops.stop_gradient(self.values)[..., None] if self.kind is Kind.SCALAR else self.values
+        if self.kind is Kind.SCALAR:
+            return ops.stop_gradient(ops.convert_to_tensor(self.values))[..., None]
+        return self.values
 
 
 Operands = dict[str, Operand]
@@ -33,3 +37,11 @@ Operands = dict[str, Operand]
 
 def gathered(operands: Operands) -> Tensors:
     return {name: operand.gathered() for name, operand in operands.items()}
+
+
+def event_count(operands: Operands) -> Tensor:
+    """The length to which the sequences are padded."""
+    for operand in operands.values():
+        if operand.kind is not Kind.SHARED:
+            return ops.shape(operand.index if operand.kind is Kind.LOOKUP else operand.values)[1]
+    raise ValueError("At least one operand must differ from event to event.")

@@ -1,1 +1,1 @@
-"""Compiles a cell's own step, and its gradient, into one loop for the CPU at hand. See docs/models.md."""
+"""Compiles a cell's own step, and its gradient, into one loop for the CPU at hand. See docs/loop.md."""

@@ -78,7 +78,7 @@ def _instruction(kernel: Kernel, operation: str, inputs: Sequence[Vector]) -> Ve
             return _tanh(kernel, x)
         case "TanhGrad":
             return builder.fmul(inputs[1], kernel.call("fmuladd", builder.fneg(x), x, one))
-    raise NotImplementedError(f"The fast loop has no instruction for TensorFlow's {operation}")
+    raise NotImplementedError(f"it has no instruction for TensorFlow's {operation}")
 
 
 def _tanh(kernel: Kernel, x: Vector) -> Vector:

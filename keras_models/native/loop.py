@@ -5,11 +5,11 @@ matrix product, and applies the cell's update; nothing leaves the cache but the 
 """
 
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 
 from keras_models.layers.operands import Kind
+from keras_models.layers.recurrence import Kinds, Outputs, Recurrence
 from keras_models.native.formula import Formula
 from keras_models.native.kernel import LANES, Floats, Index, Integer, Kernel, Vector, constant
 from keras_models.native.matmul import TILE_ROWS, Matrix, multiply
@@ -22,147 +22,156 @@ _NEGLIGIBLE = 1e-20
 """A gradient that fades below this becomes 0, before it turns subnormal and slows some processors a hundredfold."""
 
 
-@dataclass(frozen=True)
 class Loop:
-    """All that a pair of kernels depends on. Weights are arguments, so cells of one design share their kernels."""
+    """The kernels of one recurrence, compiled when first asked for, and the layout of the memory that they use."""
 
-    encode: Callable[..., Any]
-    update: Callable[..., Any] = field(compare=False)
-    design: tuple[type, str]  # tells one `update` from another
-    encode_operands: tuple[tuple[str, Kind], ...]
-    update_operands: tuple[tuple[str, Kind], ...]
-    dim: int
-    units: int
-    blocks: int
-    state_count: int
-    return_sequences: bool
-    training: bool
-
-    @property
-    def joined(self) -> int:
-        """The width of [x, h], the left side of the product."""
-        return self.dim + self.units
-
-    @property
-    def carried(self) -> int:
-        """The width of [x, every state]."""
-        return self.dim + self.state_count * self.units
-
-    @property
-    def width(self) -> int:
-        return self.blocks * self.units
-
-    @property
-    def record(self) -> int:
-        """The trace holds [x, the states before the step, z] for each step and row."""
-        return self.carried + self.width
-
-    @property
-    def stride(self) -> int:
-        """Rows of z's width lie a little further apart, or a power of two would crowd them into one cache set."""
-        return self.width + LANES
+    def __init__(self, recurrence: Recurrence) -> None:
+        self.recurrence = recurrence
+        self.dim, self.units = recurrence.dim, recurrence.cell.units
+        self.blocks, self.state_count = recurrence.cell.blocks, recurrence.cell.state_count
+        self.state_width = self.state_count * self.units
+        self.xh_width = self.dim + self.units  # [x, h] is the left side of the product
+        self.z_width = self.blocks * self.units
+        self.z_start = self.dim + self.state_width  # The trace has a record [x, the states before, z] per step and row.
+        self.record_width = self.z_start + self.z_width
+        # Rows of z's width lie a little further apart, or a power of two would crowd them into one cache set.
+        self.z_stride = self.z_width + LANES
 
     @cached_property
     def forward(self) -> Callable[[Mapping[str, Any]], None]:
+        """The kernel that `launch.forward` runs. `final` comes in holding the initial states."""
         kernel = Kernel()
-        encode, update = self._formulas
         for group in _groups(kernel):
-            # For prediction `wrap` is 1, and two records take turns.
-            trace, wrap = self._trace(kernel, group), kernel.integer("wrap")
-            _clear(kernel, trace.start, GROUP * self.record)
+            trace = self._trace(kernel, group)
+            _clear(kernel, trace.start, GROUP * self.record_width)
+            for row, sequence, _ in group.live_rows(0):
+                initial = kernel.floats("final") + sequence * self.state_width
+                _copy(kernel, initial, trace.at(row, self.dim), self.state_width)
+            # A mask on the step's number. It is -1 to keep every step's records, and 1 to have two take turns.
+            wrap = kernel.integer("wrap")
             for t in kernel.range(0, group.steps):
-                now, following = (Matrix(trace.at((step & wrap) * GROUP, 0), self.record) for step in (t, t + 1))
-                for row, _, event in group.live_rows(t):
-                    operands = _Operands(kernel, self.encode_operands, event, self.dim)
-                    for at, lanes in kernel.pieces(self.dim):
-                        now.at(row, at).store(encode.emit(kernel, lanes, operands.load(at, lanes)))
-                    operands.prefetch()
-                    _Operands(kernel, self.update_operands, event, self.units).prefetch()
-                for row in kernel.range(group.live(t), GROUP):
-                    _clear(kernel, now.at(row, 0), self.joined)
-                z, matrix = Matrix(now.at(0, self.carried), self.record), Matrix(kernel.floats("matrix"), self.stride)
-                multiply(kernel, z, now, matrix, (GROUP, self.joined, self.width), accumulate=False)
-                for row, sequence, event in group.live_rows(t):
-                    operands = _Operands(kernel, self.update_operands, event, self.units)
-                    final = kernel.floats("final") + sequence * (self.state_count * self.units)
-                    for at, lanes in kernel.pieces(self.units):
-                        self._prefetch(following.at(row, at))
-                        state = update.emit(kernel, lanes, operands.load(at, lanes), *self._load(now, row, at, lanes))
-                        self._store_blocks(following.at(row, self.dim + at), state)
-                        self._store_blocks(final + at, state)
-                        if self.return_sequences:
-                            (kernel.floats("outputs") + event * self.units + at).store(state[0])
+                now = Matrix(trace.at((t & wrap) * GROUP, 0), self.record_width)
+                following = Matrix(trace.at(((t + 1) & wrap) * GROUP, 0), self.record_width)
+                self._step(kernel, group, t, now, following)
         return kernel.compile()
+
+    def _step(self, kernel: Kernel, group: "_Group", t: Integer, now: Matrix, following: Matrix) -> None:
+        """Fills in x and z of the records `now`, and the states of the `following` ones."""
+        encode, update = self._formulas
+        for row, _, event in group.live_rows(t):
+            inputs = _Operands(kernel, self.recurrence.inputs, event, self.dim)
+            for at, lanes in kernel.pieces(self.dim):
+                now.at(row, at).store(encode.emit(kernel, lanes, inputs.load(at, lanes)))
+            inputs.prefetch()
+            _Operands(kernel, self.recurrence.controls, event, self.units).prefetch()
+        for row in kernel.range(group.live(t), GROUP):
+            _clear(kernel, now.at(row, 0), self.xh_width)
+
+        z = Matrix(now.at(0, self.z_start), self.record_width)
+        matrix = Matrix(kernel.floats("matrix"), self.z_stride)
+        multiply(kernel, z, now, matrix, (GROUP, self.xh_width, self.z_width), accumulate=False)
+
+        for row, sequence, event in group.live_rows(t):
+            controls = _Operands(kernel, self.recurrence.controls, event, self.units)
+            final = kernel.floats("final") + sequence * self.state_width
+            for at, lanes in kernel.pieces(self.units):
+                self._prefetch(following.at(row, at))
+                state = update.emit(kernel, lanes, controls.load(at, lanes), *self._z_and_state(now, row, at, lanes))
+                self._store_blocks(following.at(row, self.dim + at), state)
+                self._store_blocks(final + at, state)
+                if self.recurrence.outputs is Outputs.ALL:
+                    (kernel.floats("outputs") + event * self.units + at).store(state[0])
+            if self.recurrence.outputs is Outputs.CHOSEN:
+                output_row = self._output_row(kernel, event)
+                for _ in kernel.range(0, kernel.integer("output_count").exceeds(output_row)):  # once, or not at all
+                    output = kernel.floats("outputs") + output_row * self.units
+                    _copy(kernel, following.at(row, self.dim), output, self.units)
+
+    def _output_row(self, kernel: Kernel, event: Integer) -> Integer:
+        """An event that was not chosen has the row after the last."""
+        return event if self.recurrence.outputs is Outputs.ALL else kernel.item("output_rows", event)
 
     @cached_property
     def backward(self) -> Callable[[Mapping[str, Any]], None]:
+        """The kernel that `launch.backward` runs. `d_state` goes from the final states' gradient to the initial's."""
         kernel = Kernel()
-        d_carried = Matrix(kernel.floats("d_carried"), self.carried)
+        d_carried = Matrix(kernel.floats("d_carried"), self.z_start)  # the gradient of [x, the states]
+        d_z = Matrix(kernel.floats("d_z"), self.z_stride)
+        d_matrix = Matrix(kernel.floats("d_matrix"), self.z_stride)
         for group in _groups(kernel):
             trace = self._trace(kernel, group)
             for row, sequence, _ in group.live_rows(0):
-                d_final = kernel.floats("d_final") + sequence * (self.state_count * self.units)
-                for at, lanes in kernel.pieces(self.state_count * self.units):
-                    d_carried.at(row, self.dim + at).store((d_final + at).load(lanes))
+                d_state = kernel.floats("d_state") + sequence * self.state_width
+                _copy(kernel, d_state, d_carried.at(row, self.dim), self.state_width)
             for end in kernel.range(group.steps, 0, -STEPS_PER_UPDATE):
                 start = (end - STEPS_PER_UPDATE).at_least(0)
-                d_z = Matrix(kernel.floats("d_z"), self.stride)
                 for t in kernel.range(end - 1, start - 1, -1):
-                    now = Matrix(trace.at(t * GROUP, 0), self.record)
-                    self._step_back(
-                        kernel, group, t, now, Matrix(d_z.at((t - start) * GROUP, 0), self.stride), d_carried
-                    )
-                joined, d_matrix = Matrix(trace.at(start * GROUP, 0), 1, self.record), kernel.floats("d_matrix")
-                shape = (self.joined, (end - start) * GROUP, self.width)
-                multiply(kernel, Matrix(d_matrix, self.stride), joined, d_z, shape, accumulate=True)
+                    now = Matrix(trace.at(t * GROUP, 0), self.record_width)
+                    d_z_now = Matrix(d_z.at((t - start) * GROUP, 0), self.z_stride)
+                    self._step_back(kernel, group, t, now, d_z_now, d_carried)
+                xh_transposed = Matrix(trace.at(start * GROUP, 0), row_stride=1, column_stride=self.record_width)
+                shape = (self.xh_width, (end - start) * GROUP, self.z_width)
+                multiply(kernel, d_matrix, xh_transposed, d_z, shape, accumulate=True)
+            for row, sequence, _ in group.live_rows(0):
+                d_state = kernel.floats("d_state") + sequence * self.state_width
+                _copy(kernel, d_carried.at(row, self.dim), d_state, self.state_width)
         return kernel.compile()
 
     def _step_back(
         self, kernel: Kernel, group: "_Group", t: Integer, now: Matrix, d_z: Matrix, d_carried: Matrix
     ) -> None:
+        """Takes `d_carried` from after step `t` to before it, fills in `d_z`, and adds to the operands' gradients."""
         d_encode, d_update = (formula.gradient() for formula in self._formulas)
         for row, _, event in group.live_rows(t):
-            operands = _Operands(kernel, self.update_operands, event, self.units)
+            controls = _Operands(kernel, self.recurrence.controls, event, self.units)
             _clear(kernel, d_carried.at(row, 0), self.dim)
             for at, lanes in kernel.pieces(self.units):
                 self._prefetch(now.at(row - GROUP, at))
                 d_state = self._load_blocks(d_carried.at(row, self.dim + at), self.state_count, lanes)
-                if self.return_sequences:
-                    d_output = (kernel.floats("d_outputs") + event * self.units + at).load(lanes)
-                    d_state = (kernel.builder.fadd(d_state[0], d_output), *d_state[1:])
-                arguments = (operands.load(at, lanes), *self._load(now, row, at, lanes))
+                if self.recurrence.outputs is not Outputs.NONE:
+                    d_output = kernel.floats("d_outputs") + self._output_row(kernel, event) * self.units + at
+                    d_state = (kernel.builder.fadd(d_state[0], d_output.load(lanes)), *d_state[1:])
+                arguments = (controls.load(at, lanes), *self._z_and_state(now, row, at, lanes))
                 upstream = [_flush(kernel, gradient) for gradient in d_state]
-                d_operands, d_blocks, d_state = d_update.emit(kernel, lanes, arguments, upstream)
-                operands.accumulate(at, d_operands)
+                d_controls, d_blocks, d_state = d_update.emit(kernel, lanes, arguments, upstream)
+                controls.accumulate(at, d_controls)
                 self._store_blocks(d_z.at(row, at), d_blocks)
                 self._store_blocks(d_carried.at(row, self.dim + at), d_state)
         for row in kernel.range(group.live(t), GROUP):
-            _clear(kernel, d_z.at(row, 0), self.width)
-        transposed = Matrix(kernel.floats("transposed"), self.joined)
-        multiply(kernel, d_carried, d_z, transposed, (GROUP, self.width, self.joined), accumulate=True)
+            _clear(kernel, d_z.at(row, 0), self.z_width)
+
+        transposed = Matrix(kernel.floats("transposed"), self.xh_width)
+        multiply(kernel, d_carried, d_z, transposed, (GROUP, self.z_width, self.xh_width), accumulate=True)
+
         for row, _, event in group.live_rows(t):
-            operands = _Operands(kernel, self.encode_operands, event, self.dim)
+            inputs = _Operands(kernel, self.recurrence.inputs, event, self.dim)
             for at, lanes in kernel.pieces(self.dim):
                 d_x = d_carried.at(row, at).load(lanes)
-                operands.accumulate(at, d_encode.emit(kernel, lanes, operands.load(at, lanes), d_x)[0])
+                (d_inputs,) = d_encode.emit(kernel, lanes, inputs.load(at, lanes), d_x)
+                inputs.accumulate(at, d_inputs)
 
     @cached_property
     def _formulas(self) -> tuple[Formula, Formula]:
-        step = (dict(self.update_operands), (None,) * self.blocks, (None,) * self.state_count)
-        update = Formula(lambda operands, z, state: self.update(operands, z, state, self.training), step)
-        return Formula(self.encode, (dict(self.encode_operands),)), update
+        """The encoding of an event, and the cell's update."""
+        recurrence = self.recurrence
+
+        def update(controls: Any, z: Any, state: Any) -> Any:
+            return recurrence.cell.update(controls, z, state, recurrence.training)
+
+        update_arguments = (dict(recurrence.controls), (None,) * self.blocks, (None,) * self.state_count)
+        return Formula(recurrence.encode, (dict(recurrence.inputs),)), Formula(update, update_arguments)
 
     def _trace(self, kernel: Kernel, group: "_Group") -> Matrix:
-        start = kernel.item("first_record", group.number) * (GROUP * self.record)
-        return Matrix(kernel.floats("trace") + start, self.record)
+        start = kernel.item("first_record", group.number) * (GROUP * self.record_width)
+        return Matrix(kernel.floats("trace") + start, self.record_width)
 
     def _prefetch(self, start: Floats) -> None:
         """One unit's share of the next record. The trace outgrows the cache, and waiting for it is slow."""
-        for offset in range(0, self.record, self.units):
+        for offset in range(0, self.record_width, self.units):
             (start + offset).prefetch()
 
-    def _load(self, records: Matrix, row: Index, at: Index, lanes: int) -> tuple[tuple[Vector, ...], ...]:
-        z = self._load_blocks(records.at(row, self.carried + at), self.blocks, lanes)
+    def _z_and_state(self, records: Matrix, row: Index, at: Index, lanes: int) -> tuple[tuple[Vector, ...], ...]:
+        z = self._load_blocks(records.at(row, self.z_start + at), self.blocks, lanes)
         return z, self._load_blocks(records.at(row, self.dim + at), self.state_count, lanes)
 
     def _load_blocks(self, start: Floats, count: int, lanes: int) -> tuple[Vector, ...]:
@@ -173,7 +182,15 @@ class Loop:
             (start + block * self.units).store(vector)
 
 
+@lru_cache(maxsize=64)
+def loop_for(recurrence: Recurrence) -> Loop:
+    """Equal recurrences share one `Loop`, and so compile once."""
+    return Loop(recurrence)
+
+
 class _Group:
+    """`GROUP` sequences, longest first, that take their steps together."""
+
     def __init__(self, kernel: Kernel, number: Integer) -> None:
         self.kernel, self.number = kernel, number
         self.lengths = [kernel.item("grouped_lengths", number * GROUP + row) for row in range(GROUP)]
@@ -198,12 +215,18 @@ def _groups(kernel: Kernel) -> Iterator[_Group]:
 class _Operands:
     """Where one event's operands lie, and their gradients, which have the same layout."""
 
-    def __init__(self, kernel: Kernel, kinds: tuple[tuple[str, Kind], ...], event: Integer, width: int) -> None:
+    def __init__(self, kernel: Kernel, kinds: Kinds, event: Integer, width: int) -> None:
         self.kernel, self.kinds, self.width = kernel, dict(kinds), width
         self.offsets: dict[str, Index] = {}
         for name, kind in kinds:
-            row = kernel.item(f"{name}.index", event) if kind is Kind.LOOKUP else 0 if kind is Kind.SHARED else event
-            self.offsets[name] = row if kind is Kind.SCALAR else row * width
+            if kind is Kind.SHARED:
+                self.offsets[name] = 0
+            elif kind is Kind.LOOKUP:
+                self.offsets[name] = kernel.item(f"{name}.index", event) * width
+            elif kind is Kind.SEQUENCE:
+                self.offsets[name] = event * width
+            else:
+                self.offsets[name] = event
 
     def load(self, at: Index, lanes: int) -> dict[str, Vector]:
         starts = {name: self.kernel.floats(f"{name}.values") + offset for name, offset in self.offsets.items()}
@@ -216,7 +239,9 @@ class _Operands:
         """Asks for this event's table rows and for a sequence's next values, to arrive during the matrix product."""
         for name, kind in self.kinds.items():
             if kind in (Kind.LOOKUP, Kind.SEQUENCE):
-                start = self.kernel.floats(f"{name}.values") + self.offsets[name] + self.width * (kind is Kind.SEQUENCE)
+                start = self.kernel.floats(f"{name}.values") + self.offsets[name]
+                if kind is Kind.SEQUENCE:
+                    start += self.width
                 for at in range(0, self.width, _CACHE_LINE):
                     (start + at).prefetch()
 
@@ -229,6 +254,11 @@ class _Operands:
 def _clear(kernel: Kernel, start: Floats, count: int) -> None:
     for at, lanes in kernel.pieces(count):
         (start + at).store(constant(0, lanes))
+
+
+def _copy(kernel: Kernel, source: Floats, target: Floats, count: int) -> None:
+    for at, lanes in kernel.pieces(count):
+        (target + at).store((source + at).load(lanes))
 
 
 def _flush(kernel: Kernel, vector: Vector) -> Vector:

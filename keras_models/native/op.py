@@ -7,54 +7,100 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
-from keras_models.layers.operands import Kind, Operands, Tensor, Tensors
-from keras_models.native import launch
-from keras_models.native.loop import Loop
+from keras_models.layers.cells import State
+from keras_models.layers.loop_choice import forced_loop
+from keras_models.layers.operands import Kind, Operands, Tensor, Tensors, event_count
+from keras_models.layers.recurrence import Outputs, Recurrence
+from keras_models.native import check, launch
+from keras_models.native.loop import loop_for
 
-_compiled = functools.lru_cache(maxsize=64)(lambda loop: loop)  # an equal Loop already holds its kernels
 
-
-def run(loop: Loop, operands: Operands, matrix: Tensor, lengths: Tensor, length: Tensor) -> tuple[Tensor, Tensor]:
-    """The `(batch, states, units)` final states, and the outputs, which are 0 past a sequence's end."""
-    loop = _compiled(loop)
-    values = {f"{name}.values": operand.values for name, operand in operands.items()} | {"matrix": matrix}
-    integers = {f"{name}.index": operand.index for name, operand in operands.items() if operand.kind is Kind.LOOKUP}
-    given = {name: tf.cast(tensor, tf.float32) for name, tensor in values.items()}
-    given |= {name: tf.cast(i, tf.int64) for name, i in (integers | {"lengths": lengths, "length": length}).items()}
-    learned = ["matrix", *(f"{name}.values" for name, operand in operands.items() if operand.kind is not Kind.SCALAR)]
+def run(
+    recurrence: Recurrence,
+    operands: Operands,
+    matrix: Tensor,
+    lengths: Tensor,
+    initial_state: Sequence[Tensor] | None = None,
+    at: Tensor = None,
+) -> tuple[State, Tensor]:
+    """Takes and returns what `keras_models.layers.portable.run` does."""
+    loop = loop_for(recurrence)
+    given = _named_tensors(operands, matrix, lengths, initial_state)
+    if recurrence.outputs is Outputs.CHOSEN:
+        given["at"], repeats = tf.unique(tf.cast(at, tf.int64))
+    learned = launch.learned_names(recurrence, given)
 
     @tf.custom_gradient
-    def recurrence(*weights: Tensor) -> tuple[list[Tensor], Callable[..., list[Tensor]]]:
+    def walk(*weights: Tensor) -> tuple[list[Tensor], Callable[..., list[Tensor]]]:
         inputs = given | dict(zip(learned, weights, strict=True))
 
-        def forward(keep_trace: bool) -> list[Tensor]:
+        def forward(keep_trace: bool) -> Tensors:
             run_forward = functools.partial(launch.forward, loop, keep_trace=keep_trace)
             return on_arrays(run_forward, inputs, ["final", "outputs", "trace"])
 
-        final, outputs, trace = forward(keep_trace=loop.training)
-        final.set_shape([lengths.shape[0], loop.state_count, loop.units])
-        outputs.set_shape([lengths.shape[0], None, loop.units])
-
         def gradient(d_final: Tensor, d_outputs: Tensor) -> list[Tensor]:
-            kept = trace if loop.training else forward(keep_trace=True)[2]
-            upstream = {"trace": kept, "d_final": d_final, "d_outputs": d_outputs}
-            found = on_arrays(functools.partial(launch.backward, loop), inputs | upstream, learned)
-            return [tf.ensure_shape(d, weight.shape) for d, weight in zip(found, weights, strict=True)]
+            known = inputs | {"d_final": d_final, "d_outputs": tf.convert_to_tensor(d_outputs)}
+            # Outside training gradients are rare, so only now is the backward pass checked, and the trace kept.
+            if recurrence.training or forced_loop() == "native" or check.passes(recurrence, gradients=True):
+                trace = (results if recurrence.training else forward(keep_trace=True))["trace"]
+                found = on_arrays(functools.partial(launch.backward, loop), known | {"trace": trace}, learned)
+            else:
+                found = check.portable_results(recurrence, known, gradients=True)
+            return [tf.ensure_shape(found[name], inputs[name].shape) for name in learned]
 
-        return [final, outputs], gradient
+        results = forward(keep_trace=recurrence.training)
+        batch = given["lengths"].shape[0]
+        results["final"].set_shape([batch, loop.state_count, loop.units])
+        results["outputs"].set_shape(
+            [batch, None, loop.units] if recurrence.outputs is Outputs.ALL else [None, loop.units]
+        )
+        return [results["final"], results["outputs"]], gradient
 
-    final, outputs = recurrence(*(given[name] for name in learned))
-    return final, outputs
+    final, outputs = walk(*(given[name] for name in learned))
+    if recurrence.outputs is Outputs.CHOSEN:
+        outputs = tf.gather(outputs, repeats)
+    return tuple(tf.unstack(final, axis=1)), None if recurrence.outputs is Outputs.NONE else outputs
 
 
-def on_arrays(function: Callable[[launch.Arrays], launch.Arrays], inputs: Tensors, wanted: Sequence[str]) -> Any:
-    """Like tf.numpy_function, which would copy every array on the way in and out."""
+def _named_tensors(
+    operands: Operands, matrix: Tensor, lengths: Tensor, initial_state: Sequence[Tensor] | None
+) -> Tensors:
+    """Under the names, and of the types, that `launch.forward` takes."""
+    floats = {"matrix": matrix}
+    integers = {"lengths": lengths, "length": event_count(operands)}
+    for name, operand in operands.items():
+        floats[f"{name}.values"] = operand.values
+        if operand.kind is Kind.LOOKUP:
+            integers[f"{name}.index"] = operand.index
+    if initial_state is not None:
+        floats["initial"] = tf.stack([tf.cast(state, tf.float32) for state in initial_state], axis=1)
+    named = {name: tf.cast(tensor, tf.float32) for name, tensor in floats.items()}
+    return named | {name: tf.cast(tensor, tf.int64) for name, tensor in integers.items()}
+
+
+def on_arrays(function: Callable[[launch.Arrays], launch.Arrays], inputs: Tensors, wanted: Sequence[str]) -> Tensors:
+    """Like tf.numpy_function, which would copy every array on the way in and out.
+
+    Args:
+        function: From NumPy arrays to float32 arrays of `keras_models.native.memory`, both by name.
+        inputs: The tensors that it takes.
+        wanted: The names of the results to return as tensors.
+    """
 
     def eagerly(*tensors: Tensor) -> list[Tensor]:
-        arrays = function({name: np.asarray(memoryview(t)) for name, t in zip(inputs, tensors, strict=True)})
+        arrays = function({name: as_array(tensor) for name, tensor in zip(inputs, tensors, strict=True)})
         return [tf.experimental.dlpack.from_dlpack(arrays[name].__dlpack__()) for name in wanted]
 
-    tensors = [tf.stop_gradient(tensor) for tensor in inputs.values()]
-    if tf.executing_eagerly():
-        return eagerly(*tensors)
-    return tf.py_function(tf.autograph.experimental.do_not_convert(eagerly), tensors, [tf.float32] * len(wanted))
+    with tf.device("CPU"):  # even where TensorFlow sees a GPU
+        tensors = [tf.stop_gradient(tensor) for tensor in inputs.values()]
+        if tf.executing_eagerly():
+            results = eagerly(*tensors)
+        else:
+            unconverted = tf.autograph.experimental.do_not_convert(eagerly)
+            results = tf.py_function(unconverted, tensors, [tf.float32] * len(wanted))
+    return dict(zip(wanted, results, strict=True))
+
+
+def as_array(tensor: Tensor) -> Any:
+    """A read-only view of a tensor on the CPU. Its own `numpy()` would make a copy."""
+    return np.asarray(memoryview(tensor))

@@ -50,12 +50,15 @@ def event_gate(cell, s, t, alpha):
 
 
 def helstm(cell, xs, ss, ts, alpha=0.0):
-    h = c = np.zeros(cell.units)
+    return helstm_states(cell, xs, ss, ts, np.zeros(cell.units), np.zeros(cell.units), alpha)[0]
+
+
+def helstm_states(cell, xs, ss, ts, h, c, alpha=0.0):
     for x, s, t in zip(xs, ss, ts, strict=True):
         j = event_gate(cell, s, t, alpha)
         proposed_h, proposed_c = lstm_step(cell, x, h, c)
         h, c = j * proposed_h + (1 - j) * h, j * proposed_c + (1 - j) * c
-    return h
+    return h, c
 
 
 def clockwork(cell, xs, modules=8):

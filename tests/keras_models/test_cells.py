@@ -8,6 +8,8 @@ from keras_models.layers.cells import Cell
 from keras_models.native import launch
 from tests.keras_models import oracle
 
+pytestmark = pytest.mark.filterwarnings("error:.*portable loop")
+
 DIM, TYPES = 5, 7
 GATES = {"both": {}, "phase": {"filter_units": 0}, "filter": {"phase_gate": False}}
 
@@ -65,12 +67,11 @@ def test_cell_gradients_match_finite_differences():
         ("both", 32, False, "native"),
         ("phase", 3, True, "native"),
         ("filter", 16, True, "native"),
-        ("both", 6, True, "scan"),
+        ("both", 6, True, "portable"),
     ],
 )
 def test_fast_layer_matches_the_cell_in_outputs_and_gradients(gate, units, training, loop, monkeypatch):
-    if loop == "scan":
-        monkeypatch.setattr(FastRNN, "_native", FastRNN._scan)
+    monkeypatch.setenv("HETEV_LOOP", loop)
     rng = np.random.default_rng(2)
     reference, (x, table, types, time) = stock(rng, units, **GATES[gate]), inputs(rng, 19, 11)
     layer, lengths = fast(reference.cell, return_sequences=True), np.array([0, 11, *rng.integers(12, size=17)])

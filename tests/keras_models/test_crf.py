@@ -75,8 +75,10 @@ def test_what_would_read_out_of_bounds_is_refused(wrong):
         crf.log_likelihood(emissions, **{"tags": np.zeros((4, 4), int)} | wrong)
 
 
+@pytest.mark.parametrize("loop", ["native", "portable"])
 @pytest.mark.parametrize("dropout", [0, 0.5])
-def test_the_bilstm_and_its_gradients_are_keras_own(dropout, monkeypatch):
+def test_the_bilstm_and_its_gradients_are_keras_own(dropout, loop, monkeypatch):
+    monkeypatch.setenv("HETEV_LOOP", loop)
     rng, labeller = np.random.default_rng(0), Labeller(6, 7, TAGS, dropout)
     kept = (rng.random((2, 4, 4, 7)) >= dropout).astype("float32") / (1 - dropout)
     monkeypatch.setattr(labeller.dropout, "call", lambda ones, training: ones * kept)
@@ -100,4 +102,4 @@ def test_the_bilstm_and_its_gradients_are_keras_own(dropout, monkeypatch):
         for result, layers in [(ours, labeller.cells), (theirs, stock)]
     )
     for found, expected in zip(*gradients, strict=True):
-        np.testing.assert_allclose(np.ravel(found), np.ravel(tf.convert_to_tensor(expected)), atol=1e-5)
+        np.testing.assert_allclose(*(np.ravel(tf.convert_to_tensor(d)) for d in (found, expected)), atol=1e-5)

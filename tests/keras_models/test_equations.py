@@ -5,7 +5,6 @@ import numpy as np
 import pytest
 import tensorflow as tf
 
-from keras_models.layers.fast_rnn import FastRNN
 from keras_models.models import model_class
 from keras_models.settings import choose_settings
 from tests.keras_models import oracle
@@ -41,8 +40,10 @@ def random_network(name, rng):
     return network
 
 
+@pytest.mark.parametrize("loop", ["native", "portable"])
 @pytest.mark.parametrize("name", REPRESENTATIONS)
-def test_network_follows_its_equations(name):
+def test_network_follows_its_equations(name, loop, monkeypatch):
+    monkeypatch.setenv("HETEV_LOOP", loop)
     rng = np.random.default_rng(0)
     network, samples = random_network(name, rng), [random_sample(rng, count) for count in (17, 0, 35)]
     expected = []
@@ -59,10 +60,10 @@ def test_native_gradients_match_those_of_the_portable_loop(name, monkeypatch):
     rng = np.random.default_rng(1)
     network, results = random_network(name, rng), []
     window = tf.nest.map_structure(tf.constant, network.batch([random_sample(rng, count) for count in (9, 0, 4)]))
-    for _ in range(2):
+    for loop in "native", "portable":
+        monkeypatch.setenv("HETEV_LOOP", loop)
         with tf.GradientTape() as tape:
             log_odds = network(window, training=True)
         results.append(map(tf.convert_to_tensor, tape.gradient(log_odds, network.trainable_weights)))
-        monkeypatch.setattr(FastRNN, "_native", FastRNN._scan)
     for native, portable in zip(*results, strict=True):
         np.testing.assert_allclose(native, portable, atol=1e-4 * max(1, np.abs(portable).max()))
