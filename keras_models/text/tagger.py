@@ -8,7 +8,7 @@ import keras
 import numpy as np
 
 from clinical_text.bio import OUTSIDE
-from clinical_text.tagging.base import Lesson, Settings, Tagger
+from clinical_text.tagging.base import Tagger, TaggerJob, TaggerSettings
 from clinical_text.tagging.folds import assign_folds, group_names
 from clinical_text.tagging.passages import Passage, Sentence, labelled_sentences
 from clinical_text.tagging.viterbi import best_labels
@@ -29,24 +29,24 @@ class BiLSTMCRF(Tagger):
 
     uses_one_core = False
 
-    def __init__(self, settings: Settings, lexicon: Lexicon, networks: Sequence[Network]) -> None:
+    def __init__(self, settings: TaggerSettings, lexicon: Lexicon, networks: Sequence[Network]) -> None:
         self.settings, self.lexicon, self.networks = settings, lexicon, networks
 
     @classmethod
-    def learn(cls, lesson: Lesson, folder: Path) -> Self:
-        settings, by_document = lesson.settings, [labelled_sentences([document]) for document in lesson.documents]
-        types = sorted({span.type for document in lesson.documents for span in document.spans})
+    def learn(cls, job: TaggerJob, folder: Path) -> Self:
+        settings, by_document = job.settings, [labelled_sentences([document]) for document in job.documents]
+        types = sorted({span.type for document in job.documents for span in document.spans})
         tags = [OUTSIDE, *(f"{place}-{kind}" for kind in types for place in "BI")]
         words = (word for sentences in by_document for sentence in sentences for word in sentence.words)
-        lexicon = Lexicon.fit(words, tags, lesson.words)
+        lexicon = Lexicon.fit(words, tags, job.words)
         lexicon.save(folder)
-        folds = assign_folds(group_names(lesson.documents), _TUNING_FOLDS, lesson.seed)
-        annotated = {fold for fold, document in zip(folds, lesson.documents, strict=True) if document.spans}
-        spans = sum(len(document.spans) for document in lesson.documents)
+        folds = assign_folds(group_names(job.documents), _TUNING_FOLDS, job.seed)
+        annotated = {fold for fold, document in zip(folds, job.documents, strict=True) if document.spans}
+        spans = sum(len(document.spans) for document in job.documents)
         large = len(annotated) == _TUNING_FOLDS and spans >= _TUNING_FOLDS * _FEWEST_TUNING_SPANS
         networks = []
         for number, file in enumerate(_files(folder, settings), 1):
-            keras.utils.set_random_seed(int(np.random.default_rng([lesson.seed, number]).integers(2**31)))
+            keras.utils.set_random_seed(int(np.random.default_rng([job.seed, number]).integers(2**31)))
             networks.append(network := Network(lexicon, settings.units))
             if file.exists():  # from before an interruption
                 _load(network, file)
@@ -55,13 +55,13 @@ class BiLSTMCRF(Tagger):
             train, tuning = list[Sentence](), list[Sentence]()
             for fold, sentences in zip(folds, by_document, strict=True):
                 (tuning if fold == tuning_fold else train).extend(sentences)
-            Trainer(network, lexicon, lesson, train).run(number, tuning, cls(settings, lexicon, [network])._decode)
+            Trainer(network, lexicon, job, train).run(number, tuning, cls(settings, lexicon, [network])._decode)
             with replacing(file) as draft, draft.open("wb") as opened:
                 np.savez(opened, *(weight.numpy() for weight in network.trainable_variables))
         return cls(settings, lexicon, networks)
 
     @classmethod
-    def restore(cls, folder: Path, settings: Settings) -> Self:
+    def restore(cls, folder: Path, settings: TaggerSettings) -> Self:
         lexicon = Lexicon.load(folder)
         return cls(settings, lexicon, [_load(Network(lexicon, settings.units), f) for f in _files(folder, settings)])
 
@@ -92,7 +92,7 @@ def _runs(order: np.ndarray, sizes: np.ndarray, tokens: int) -> list[np.ndarray]
     return np.split(order, cuts) if len(order) else []
 
 
-def _files(folder: Path, settings: Settings) -> list[Path]:
+def _files(folder: Path, settings: TaggerSettings) -> list[Path]:
     return [folder / f"network-{number}.npz" for number in range(1, settings.networks + 1)]
 
 

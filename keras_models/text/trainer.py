@@ -10,7 +10,7 @@ import tensorflow as tf
 
 from clinical_text.bio import OUTSIDE, find_mentions
 from clinical_text.scores import Score
-from clinical_text.tagging.base import Epoch, Lesson
+from clinical_text.tagging.base import TaggerEpoch, TaggerJob
 from clinical_text.tagging.passages import Sentence
 from hetev_core.errors import DataError
 from keras_models.layers.operands import Tensor, Tensors
@@ -27,8 +27,8 @@ _FEWEST_SENTENCES = 640
 
 
 class Trainer:
-    def __init__(self, network: Network, lexicon: Lexicon, lesson: Lesson, sentences: list[Sentence]) -> None:
-        self.network, self.lexicon, self.lesson = network, lexicon, lesson
+    def __init__(self, network: Network, lexicon: Lexicon, job: TaggerJob, sentences: list[Sentence]) -> None:
+        self.network, self.lexicon, self.job = network, lexicon, job
         self.with_spans = [sentence for sentence in sentences if set(sentence.tags) != {OUTSIDE}]
         self.without_spans = [sentence for sentence in sentences if set(sentence.tags) == {OUTSIDE}]
         if not self.with_spans:
@@ -37,16 +37,16 @@ class Trainer:
         for words, tags in self.with_spans:
             for first, end, kind in find_mentions(tags):
                 self.mentions[kind].append(Sentence(words[first:end], tags[first:end]))
-        self.optimizer = AveragedAdam(network.trainable_variables, lesson.settings.learning_rate)
+        self.optimizer = AveragedAdam(network.trainable_variables, job.settings.learning_rate)
         signature = [network.signature(), *(tf.TensorSpec([None] * rank, tf.int32) for rank in (2, 2, 1))]
         self.step = tf.function(self._step, input_signature=signature, autograph=False)
 
     def run(self, number: int, tuning: list[Sentence], label: Callable[[list[list[str]]], list[list[str]]]) -> None:
         """Leaves the network with the averaged weights of its best epoch: the last, where `tuning` has no spans."""
-        weights, rng = self.network.trainable_variables, np.random.default_rng([self.lesson.seed, number])
+        weights, rng = self.network.trainable_variables, np.random.default_rng([self.job.seed, number])
         gold = _numbered([tags for _, tags in tuning])
         best, best_epoch, best_f1 = [], 0, 0.0
-        for epoch in range(1, (self.lesson.settings.epochs or (_MOST_EPOCHS if gold else _EPOCHS)) + 1):
+        for epoch in range(1, (self.job.settings.epochs or (_MOST_EPOCHS if gold else _EPOCHS)) + 1):
             started = time.perf_counter()
             loss = float(np.mean([self.step(*batch) for batch in self._batches(rng)]))
             if not np.isfinite(loss):
@@ -60,7 +60,7 @@ class Trainer:
                 _assign(weights, current)
             if f1 is None or f1 >= best_f1:
                 best, best_epoch, best_f1 = averaged, epoch, f1 or 0.0
-            self.lesson.on_epoch(Epoch(number, epoch, loss, f1, round(time.perf_counter() - started, 3)))
+            self.job.on_epoch(TaggerEpoch(number, epoch, loss, f1, round(time.perf_counter() - started, 3)))
             if epoch - best_epoch >= _PATIENCE:
                 break
         _assign(weights, best)
