@@ -11,6 +11,8 @@ import google_crc32c
 
 from hetev_core.errors import DataError
 from hetev_core.folders import replacing
+from hetev_core.tables.frames import is_in_memory, table_in_memory
+from hetev_core.tables.workbooks import file_and_sheet
 from tfrecords_spec.lake import Lake, open_local
 from tfrecords_spec.manifest import StoredFile
 
@@ -18,6 +20,8 @@ _AS_IS = {"compression_type": "uncompressed"}  # Beam's own gunzip takes a trunc
 
 
 def absolute(path: str) -> str:
+    if is_in_memory(path):
+        return path
     return path.rstrip("/") if is_url(path) else os.path.abspath(path)  # noqa: PTH100  (links stay as they are)
 
 
@@ -41,6 +45,11 @@ def open_lake(path: str) -> Lake:
 
 def list_files(path: str) -> dict[str, int]:
     """The size of each file that a path names: the file itself, all below a folder, or a pattern's matches."""
+    if is_in_memory(path):
+        return {path: table_in_memory(path).get_total_buffer_size()}
+    workbook, sheet = file_and_sheet(path)
+    if sheet:
+        return {f"{file}#{sheet}": size for file, size in list_files(workbook).items()}
     if is_url(path):
         found = _beam(path).match([path, f"{path.rstrip('/')}/**"])
         listed = {file.path: file.size_in_bytes for result in found for file in result.metadata_list}
@@ -53,12 +62,14 @@ def list_files(path: str) -> dict[str, int]:
 
 
 def visible_files(path: str) -> dict[str, int]:
-    """Without the hidden files and folders that macOS, editors and Spark leave."""
+    """Without the hidden files and folders that macOS, editors and Spark leave, or a .gz beside its unpacked file."""
     depth = len(Path(path).parts)
+    files = list_files(path)
     return {
         file: size
-        for file, size in list_files(path).items()
+        for file, size in files.items()
         if not any(part.startswith((".", "_", "~$")) for part in Path(file).parts[depth:])
+        and not (file.lower().endswith(".gz") and file[:-3] in files)
     }
 
 

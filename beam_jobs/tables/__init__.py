@@ -1,7 +1,8 @@
-"""The one place where tables are read: CSV as people and databases save it, gzipped or not, and Parquet."""
+"""Reading the tables of a source. What a cell means is decided in hetev_core.tables."""
 
-from beam_jobs.tables.columns import BOOLEAN, ID, NUMBER, TEXT, TIME, VERBATIM, Column, Columns
-from beam_jobs.tables.reader import TableReader, is_table, table_files
+from beam_jobs.tables.stored import TableReader, check_single_copies, read_table, table_files
+from hetev_core.tables import BOOLEAN, ID, NUMBER, TIME, VERBATIM, Column, Columns, is_table
+from hetev_core.tables import CODE as TEXT
 
 __all__ = [
     "BOOLEAN",
@@ -13,6 +14,8 @@ __all__ = [
     "Column",
     "Columns",
     "TableReader",
+    "check_single_copies",
     "is_table",
+    "read_table",
     "table_files",
 ]

@@ -9,10 +9,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from beam_jobs.tables import BOOLEAN, ID, NUMBER, TEXT, TIME, VERBATIM, TableReader, delimited
+from beam_jobs.tables import TableReader
 from hetev_core.errors import DataError
+from hetev_core.tables import BOOLEAN, CODE, ID, NUMBER, TEXT, TIME, VERBATIM, Reading, delimited
 
-COLUMNS = {"subject_id": ID, "time": TIME, "value": NUMBER.or_empty, "text": TEXT.optional}
+COLUMNS = {"subject_id": ID, "time": TIME, "value": NUMBER.or_empty, "text": CODE.optional}
 CLEAN = "subject_id,time,value,text\n1,2024-01-31 14:05:00,1250.5,café\n2,2024-02-01 00:30:00,-2,NA\n"
 ROWS = [(1, datetime(2024, 1, 31, 14, 5), 1250.5, "café"), (2, datetime(2024, 2, 1, 0, 30), -2, "NA")]
 
@@ -21,7 +22,9 @@ def read(path, content=None, columns=COLUMNS, **options):
     if content is not None:
         path.write_bytes(content if isinstance(content, bytes) else content.encode())
     return [
-        tuple(row.values()) for batch in TableReader(columns, **options).batches(str(path)) for row in batch.to_pylist()
+        tuple(row.values())
+        for batch in TableReader(columns, Reading.of(**options)).batches(str(path))
+        for row in batch.to_pylist()
     ]
 
 
@@ -62,7 +65,7 @@ REFUSED = {
     "more than one column value": CLEAN.replace("text", "Value"),
     "day or the month first.*--date-order": dated("01/02/2024", "03/04/2024"),
     "row 2: time is not a date and time with a four-digit year": dated("1/31/24 14:05", "45323.5"),
-    "row 2: value is not a number": CLEAN.replace("1250.5", '"1,250"'),
+    "value has 1,250, which could mean 1.25 or 1250": CLEAN.replace("1250.5", '"1,250"'),
     "row 2: subject_id is not a whole number": CLEAN.replace("\n1,", "\n1.23457E+11,"),
     "t.csv is cut short": CLEAN[:-12],
     "ends inside quotation marks": CLEAN.replace("café", '"café'),
@@ -116,7 +119,7 @@ def test_parquet_types(tmp_path):
 
 
 def test_spellings_carry_from_the_start_of_a_file_to_its_end(tmp_path):
-    content = "subject_id;time;value\n" + "1;31/01/2024;0,5\n" * 9000 + "1;01/02/2024;1.250"
+    content = "subject_id;time;value\n" + "1;31/01/2024;1.000,5\n" * 9000 + "1;01/02/2024;1.250"
     assert read(tmp_path / "t.csv", content)[-1] == (1, datetime(2024, 2, 1), 1250, None)
 
 
@@ -139,7 +142,7 @@ def test_unreadable_rows_are_counted_and_listed_by_row(tmp_path, tiny_blocks):
     )
     path = tmp_path / "t.csv"
     path.write_text("\n".join(rows))
-    reader = TableReader(COLUMNS, max_unreadable_percent=2)
+    reader = TableReader(COLUMNS, Reading(max_unreadable=2))
     assert sum(map(len, reader.batches(str(path)))) == 395
     assert (reader.rows_read, reader.rows_unreadable) == (399, 4)
     assert [(fault.row, fault.cause.split()[0]) for fault in reader.unreadable] == [

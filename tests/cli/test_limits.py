@@ -16,14 +16,14 @@ PREPARED = "preprocess @ --labels labels.csv"
     ("limit", "name", "content", "line", "message"),
     [
         ("beam_jobs.engine.spill.MOST_ROWS", "e.csv", EVENTS, PREPARED, "over 100 events"),
-        ("beam_jobs.tables.delimited.MAX_ROW_BYTES", "e.csv", EVENTS + "x" * 70_000, PREPARED, "a row of over"),
+        ("hetev_core.tables.delimited.MAX_ROW_BYTES", "e.csv", EVENTS + "x" * 70_000, PREPARED, "a row of over"),
         ("beam_jobs.sources.physionet._MOST_BYTES", "set-a.tar.gz", "x" * 101, "preprocess @", "holds over"),
         ("beam_jobs.notes.formats.MAX_NOTE_BYTES", "n.jsonl.gz", "x" * 101, "extract @ --out o", "line 1, is over"),
         ("beam_jobs.notes.formats.MAX_NOTE_BYTES", "n.txt", "x" * 101, "extract @ --out o", "n: over"),
         ("clinical_text.files.MOST_BYTES", "a.tsv.gz", "x\tO\n" * 26, "agreement @ @", "holds over"),
-        ("cli.lexicons.MOST_TERMS", "t.csv", "term,type\n" + "a,Lab\n" * 101, "extract . --out o --lexicon @", "terms"),
+        ("hetev.extraction.lexicons.MOST_TERMS", "t.csv", "term,type\n" + "a,Lab\n" * 101, "extract . --out o --lexicon @", "terms"),
         (
-            "cli.lexicons.LONGEST_TERM",
+            "hetev.extraction.lexicons.LONGEST_TERM",
             "t.csv",
             f"term,type\n{'a' * 101},Lab",
             "extract . --out o --lexicon @",

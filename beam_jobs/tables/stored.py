@@ -1,0 +1,55 @@
+"""Tables as pipelines meet them: in shards, at URLs, and large enough for threads."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from typing import Any, BinaryIO, TypeVar
+
+import pyarrow as pa
+
+from beam_jobs.engine.threads import ordered_map
+from beam_jobs.files import open_file, visible_files
+from hetev_core import tables
+from hetev_core.errors import DataError
+from hetev_core.tables import EXTENSION, Columns, Reading, TableOrPath, is_table, table_path
+from hetev_core.tables.reader import read_whole
+
+Result = TypeVar("Result")
+
+
+class TableReader(tables.TableReader):
+    """hetev_core's reader, for URLs too, and with the pieces of a file parsed side by side."""
+
+    def __init__(self, columns: Columns, reading: Any = None, max_unreadable_percent: Any = None, **rest: Any) -> None:
+        if not isinstance(reading, Reading):
+            reading = Reading(reading, 1.0 if max_unreadable_percent is None else max_unreadable_percent)
+        super().__init__(columns, reading, **rest)
+
+    def open_file(self, path: str) -> BinaryIO:
+        return open_file(path)
+
+    def map_pieces(self, function: Callable[[Any], Result], pieces: Iterable[Any]) -> Iterator[Result]:
+        return ordered_map(function, pieces)
+
+
+def table_files(path: str) -> dict[str, int]:
+    """The files, with their sizes, of a table given as a file, a folder of shards or a pattern."""
+    files = visible_files(path)
+    if not (found := {file: size for file, size in files.items() if is_table(file)}):
+        lacks = "holds no" if files else "does not exist, or holds no"
+        raise DataError(f"{path} {lacks} .csv, .csv.gz, .parquet or .xlsx table.")
+    check_single_copies(found)
+    return found
+
+
+def check_single_copies(files: Mapping[str, int]) -> None:
+    """Refuses a table that is there in two formats, such as events.csv and events.parquet."""
+    by_stem: dict[str, str] = {}
+    for file in files:
+        first = by_stem.setdefault(EXTENSION.sub(r"\4", file), file)
+        if first != file:
+            raise DataError(f"{first} and {file} look like one table twice, which would double its rows. Name one.")
+
+
+def read_table(given: TableOrPath, columns: Columns, reading: Reading | None = None, what: str = "table") -> pa.Table:
+    """Like hetev_core's read_table, and the path may also be a URL, a folder of shards or a pattern."""
+    with table_path(given, what) as path:
+        return read_whole(TableReader(columns, reading or Reading()), table_files(path))

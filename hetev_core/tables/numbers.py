@@ -1,0 +1,163 @@
+"""Cells of numbers, with decimal points or commas and with or without thousands separators."""
+
+import re
+from dataclasses import dataclass, field
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from hetev_core.errors import DataError
+from hetev_core.tables.columns import RESULT
+from hetev_core.tables.text import (
+    NO_TEXT,
+    NO_VALUE,
+    cast_or_none,
+    distinct,
+    encoded,
+    misfits,
+    normalised,
+    plain_digits,
+)
+
+PLAIN_NUMBER = r"^[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?$"
+
+_OTHER_MARK = {".": ",", ",": "."}
+_SPELLED = {
+    ".": r"^[-+]?([1-9]\d{0,2}([, ']\d{3})+|\d*)(\.\d*)?([eE][-+]?\d+)?$",
+    ",": r"^[-+]?([1-9]\d{0,2}([. ']\d{3})+|\d*)(,\d*)?([eE][-+]?\d+)?$",
+}
+"""A number, by its decimal mark."""
+_NULL = pa.scalar(None, pa.string())
+
+
+@dataclass
+class NumberHabits:
+    """What one file's numbers show of its points and commas. Each field has an example for each mark.
+
+    `7.350` is about seven or seven thousand. It is read only if the whole file uses that mark in one way alone.
+    """
+
+    decimal: dict[str, str] = field(default_factory=dict)  # 36,5
+    grouping: dict[str, str] = field(default_factory=dict)  # 1.234,5 or 1.234.567
+    unclear: dict[tuple[str, bool], tuple[str, str]] = field(default_factory=dict)  # (mark, read as grouping): where
+
+    def absorb(self, later: "NumberHabits") -> None:
+        self.decimal = later.decimal | self.decimal
+        self.grouping = later.grouping | self.grouping
+        self.unclear = later.unclear | self.unclear
+
+    def groups_thousands(self, mark: str) -> bool:
+        return mark in self.grouping and mark not in self.decimal
+
+    def marks_decimals(self, mark: str) -> bool:
+        contradicted = mark in self.grouping or _OTHER_MARK[mark] in self.decimal
+        return not contradicted and (mark == "." or mark in self.decimal)
+
+    def check(self, path: str) -> None:
+        """Once the whole file is read: refuses it if it does not bear out how its unclear numbers were taken."""
+        for (mark, as_grouping), (name, text) in self.unclear.items():
+            if self.groups_thousands(mark) if as_grouping else self.marks_decimals(mark):
+                continue
+            other = self.decimal.get(_OTHER_MARK[mark]) or self.grouping.get(mark)
+            beside = f" beside {other}" if other else ""
+            raise DataError(
+                f"{path}: {name} has {text}{beside}, which could mean {float(text.replace(',', '.')):g} or "
+                f"{text.replace(mark, '')}. Write every number with the same decimal mark and no thousands separator."
+            )
+
+
+def read_numbers(name: str, cells: pa.Array, habits: NumberHabits) -> tuple[pa.Array, pa.Array | None]:
+    """The numbers, and which cells held something else."""
+    unreadable = None
+    numbers = _plain_numbers(name, cells, habits)
+    if numbers is None:
+        texts, indices = distinct(cells, NO_VALUE)
+        values = parse_numbers(name, texts, habits)
+        numbers, unreadable = values.take(indices), misfits(texts, values, indices)
+    infinite = pc.is_inf(numbers)
+    if infinite.true_count:
+        infinite = infinite.fill_null(False)
+        unreadable = infinite if unreadable is None else pc.or_(unreadable, infinite)
+    return numbers, unreadable
+
+
+def read_results(name: str, cells: pa.Array, habits: NumberHabits, known: pa.Array | None) -> pa.StructArray:
+    """Each cell as a number or else as text. Where `known` has the number, the cell's own is not needed."""
+    if is_numeric(cells.type):
+        fields = [cells.cast(pa.float64(), safe=False), pa.nulls(len(cells), RESULT.type["text"].type)]
+        return pa.StructArray.from_arrays(fields, fields=list(RESULT.type), mask=cells.is_null(nan_is_null=True))
+    texts, indices = distinct(cells, NO_TEXT)
+    values = parse_numbers(name, texts, NumberHabits())
+    words = encoded(normalised(pc.if_else(values.is_valid(), _NULL, texts)), indices)
+    if known is not None:
+        needed = np.zeros(len(texts), bool)
+        needed[indices.filter(known.is_null(nan_is_null=True)).drop_null().to_numpy()] = True
+        texts = pc.if_else(needed, texts, _NULL)
+    numbers = parse_numbers(name, texts, habits).take(indices)
+    empty = pc.and_(numbers.is_null(), words.is_null())
+    return pa.StructArray.from_arrays([numbers, words], fields=list(RESULT.type), mask=empty)
+
+
+def is_numeric(kind: pa.DataType) -> bool:
+    return pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_decimal(kind)
+
+
+def parse_numbers(name: str, texts: pa.Array, habits: NumberHabits) -> pa.Array:
+    """The number that each text spells, or null. `habits` learns from them."""
+    if pc.all(pc.string_is_ascii(texts)).as_py() is False:
+        texts = pa.array(plain_digits(texts), pa.string())
+    fits = {mark: _matches(texts, pattern) for mark, pattern in _SPELLED.items()}
+    has = {mark: _matches(texts, re.escape(mark)) for mark in fits}
+    for mark, other in _OTHER_MARK.items():
+        clear = fits[mark] & ~fits[other]
+        _note_example(habits.decimal, mark, texts, clear & has[mark])
+        _note_example(habits.grouping, other, texts, clear & has[other])
+
+    decimal_comma = fits[","] & ~fits["."]
+    for mark in fits:
+        unclear = fits["."] & fits[","] & has[mark]
+        if unclear.any():
+            as_grouping = habits.groups_thousands(mark)
+            habits.unclear.setdefault((mark, as_grouping), (name, texts[unclear.argmax()].as_py()))
+            if as_grouping == (mark == "."):
+                decimal_comma |= unclear
+
+    with_point = pc.replace_substring_regex(texts, "[ ',]", "")
+    with_comma = pc.replace_substring(pc.replace_substring_regex(texts, "[ '.]", ""), ",", ".")
+    plain = pc.if_else(decimal_comma, with_comma, with_point)
+    is_number = (fits["."] | fits[","]) & _matches(plain, PLAIN_NUMBER)
+    return pc.if_else(is_number, plain, _NULL).cast(pa.float64())
+
+
+def _plain_numbers(name: str, cells: pa.Array, habits: NumberHabits) -> pa.Array | None:
+    """The fast path: a column of numbers, or of strings with nothing but digits and decimal points."""
+    if is_numeric(cells.type):
+        return cells.cast(pa.float64(), safe=False)
+    if not pa.types.is_string(cells.type) or "." in habits.grouping:
+        return None
+    numbers = cast_or_none(cells, pa.float64())
+    if numbers is not None and not ("." in habits.decimal and (".", False) in habits.unclear):
+        parse_numbers(name, _telling_cells(cells), habits)
+    return numbers
+
+
+def _telling_cells(cells: pa.Array) -> pa.Array:
+    """Of plain numbers, those that could be thousands, and some to show the point as a decimal mark."""
+    if cells.null_count == len(cells):
+        return cells.slice(0, 0)
+    _, offsets, characters = cells.buffers()
+    ends = np.frombuffer(offsets, np.int32, len(cells), 4 * (cells.offset + 1))
+    three_decimals = np.frombuffer(characters, np.uint8).take(ends - 4, mode="clip") == ord(".")
+    return pa.concat_arrays([cells.filter(three_decimals), cells.slice(0, 2000)]).unique()
+
+
+def _matches(texts: pa.Array, pattern: str) -> np.ndarray:
+    return pc.match_substring_regex(texts, pattern).fill_null(False).to_numpy(zero_copy_only=False)
+
+
+def _note_example(examples: dict[str, str], mark: str, texts: pa.Array, shows_it: np.ndarray) -> None:
+    if mark not in examples and shows_it.any():
+        chosen = texts.filter(shows_it)
+        for text in chosen.filter(_matches(chosen, r"[.,]\d")).slice(0, 1).to_pylist():  # "1." is a list's number.
+            examples[mark] = text
