@@ -16,7 +16,7 @@ REALIGNED = "spans had offsets that skip carriage returns or a byte-order mark, 
 REPEATED = "repeated spans were read once"
 UNANNOTATED = "texts have no .ann file, and were left out"
 
-_SPAN_LINE = re.compile(r"(T\w*)\t(\S+) (\d+ \d+(?:;\d+ \d+)*)(?:\t([^\t]*).*)?")
+_SPAN_LINE = re.compile(r"(T\w*)\t(\S[^\t]*?) (\d+ \d+(?:;\d+ \d+)*)(?:\t([^\t]*).*)?")
 _ASSERTION_LINE = re.compile(r"[AM]\w*\tAssertion (\w+) (\S+)\s*")
 _EVENT_LINE = re.compile(r"(E\w*)\t[^\s:]+:(T\w*).*")
 _LINE_OF_TEXT = re.compile(r"\S(?:[^\r\n]*\S)?")
@@ -75,9 +75,13 @@ def parse_ann(content: str, text: str, name: str, counts: Counter[str]) -> list[
     for _, span_id, kind, fragments, _ in marked:
         moved = [(move(start), move(end)) for start, end in fragments]
         pieces = _joined(sorted(moved), text)
-        counts.update([REALIGNED] * (moved != fragments) + [DISCONTINUOUS] * (len(pieces) > 1))
+        if moved != fragments:
+            counts[REALIGNED] += 1
+        if len(pieces) > 1:
+            counts[DISCONTINUOUS] += 1
         for start, end in pieces:
-            counts.update([REPEATED] * ((start, end, kind) in spans))
+            if (start, end, kind) in spans:
+                counts[REPEATED] += 1
             spans.setdefault((start, end, kind), Span(start, end, kind, assertions.get(span_id)))
     return [spans[key] for key in sorted(spans)]
 
@@ -89,7 +93,8 @@ def format_ann(text: str, spans: Iterable[Span]) -> str:
         fragments = list(_LINE_OF_TEXT.finditer(text, span.start, span.end))
         offsets = ";".join(f"{fragment.start()} {fragment.end()}" for fragment in fragments)
         quoted = " ".join(fragment[0] for fragment in fragments).replace("\t", " ")
-        lines.append(f"T{number}\t{span.type} {offsets}\t{quoted}\n")
+        kind = span.type.replace(" ", "_")  # brat itself allows no space
+        lines.append(f"T{number}\t{kind} {offsets}\t{quoted}\n")
         if span.assertion:
             lines.append(f"A{number}\tAssertion T{number} {span.assertion}\n")
     return "".join(lines)

@@ -13,12 +13,15 @@ SYMPTOM, ECG, LAB, DIAGNOSIS, CATH = TYPES = ("Symptom", "ECG", "Lab", "Diagnosi
 
 
 class Lexicon(dict[str, Pattern]):
-    """Each class's pattern. `terms` are pairs of a class and a phrase or pattern to add to it."""
+    """Each class's pattern.
 
-    def __init__(self, terms: Iterable[tuple[str, str]] = ()) -> None:
-        definitions: dict[str, str] = {}
-        for file in sorted(files(__package__).joinpath("words").iterdir(), key=str):
-            definitions |= tomllib.loads(file.read_text("utf-8"))
+    Args:
+        terms: Pairs of a class and a phrase or pattern to add to it.
+        words: Each class's definition, in place of the built-in ones.
+    """
+
+    def __init__(self, terms: Iterable[tuple[str, str]] = (), words: dict[str, str] | None = None) -> None:
+        definitions = words or built_in_words()
         names = {plain_name(name): name for name in definitions}
         additions: dict[str, list[str]] = {}
         for name, term in terms:
@@ -36,6 +39,14 @@ class Lexicon(dict[str, Pattern]):
                 self[name].regex  # noqa: B018
             except re.error as error:
                 raise DataError(f"A pattern added to {name} cannot be used: {error.msg}.") from None
+
+
+def built_in_words() -> dict[str, str]:
+    """The definition of each class, from the files in words/."""
+    definitions: dict[str, str] = {}
+    for file in sorted(files(__package__).joinpath("words").iterdir(), key=str):
+        definitions |= tomllib.loads(file.read_text("utf-8"))
+    return definitions
 
 
 def plain_name(name: str) -> str:

@@ -11,7 +11,7 @@ from clinical_text.ami.diagnosis import Conclusion
 from clinical_text.ami.evidence import Evidence
 from clinical_text.ami.lexicon import Lexicon
 from clinical_text.ami.mentions import find_mentions, place_spans
-from clinical_text.ami.passage import Mention, read_sentences
+from clinical_text.ami.passage import Mention, Sentence, read_sentences
 from clinical_text.documents import Span
 
 
@@ -22,6 +22,19 @@ class Reading(NamedTuple):
     @property
     def spans(self) -> list[Span]:
         return [Span(mention.start, mention.end, mention.type, mention.assertion) for mention in self.mentions]
+
+
+def locate_mentions(
+    lexicon: Lexicon, text: str, spans: Sequence[Span] | None = None
+) -> tuple[list[Sentence], list[Mention]]:
+    """Where the spans are, before anything is said of them.
+
+    Stored crf runs call this with the words that they learned with. So which spans it finds may change only through
+    the words, and a class that it reads must be one that every release had.
+    """
+    sentences = read_sentences(lexicon, text)
+    mentions = find_mentions(lexicon, sentences) if spans is None else list(place_spans(sentences, spans))
+    return sentences, icd.add_codes(text, sentences, mentions)
 
 
 class Rules:
@@ -36,9 +49,7 @@ class Rules:
 
     def read(self, text: str, spans: Sequence[Span] | None = None) -> Reading:
         """`spans`, as from a trained tagger, take the place of the lexicon's."""
-        sentences = read_sentences(self.lexicon, text)
-        mentions = find_mentions(self.lexicon, sentences) if spans is None else list(place_spans(sentences, spans))
-        mentions = icd.add_codes(text, sentences, mentions)
+        sentences, mentions = locate_mentions(self.lexicon, text, spans)
         assert_mentions(sentences, mentions)
         for mention in mentions:
             icd.overrule(mention)

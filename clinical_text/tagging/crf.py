@@ -18,7 +18,7 @@ from clinical_text.tagging.base import Tagger, TaggerJob, TaggerSettings
 from clinical_text.tagging.crf_features import Features
 from clinical_text.tagging.crfsuite_file import Weights, read_weights
 from clinical_text.tagging.features import cluster_features
-from clinical_text.tagging.hints import rule_tags
+from clinical_text.tagging.hints import rule_tags, store_rules, stored_rules
 from clinical_text.tagging.passages import Passage
 from clinical_text.tagging.viterbi import best_labels
 
@@ -40,7 +40,9 @@ class FeatureCRF(Tagger):
         classes = {word: cluster_features(bits) for word, bits in (job.words.clusters or {}).items()}
         for word, found in job.words.vector_classes.items():
             classes[word] = classes.get(word, []) + found
-        features = Features(job.settings, classes)
+        if job.settings.rules:
+            store_rules(folder)
+        features = Features(job.settings, classes, stored_rules(folder) if job.settings.rules else None)
         trainer = _Trainer(job.settings.epochs or _ITERATIONS, job.on_progress)
         for items, tags in training_sentences(features, job):
             trainer.append(items, tags)
@@ -54,11 +56,12 @@ class FeatureCRF(Tagger):
     @classmethod
     def restore(cls, folder: Path, settings: TaggerSettings) -> Self:
         classes = msgspec.json.decode((folder / _CLASSES).read_bytes(), type=dict[str, list[str]])
-        return cls(Features(settings, classes), read_weights((folder / _MODEL).read_bytes()))
+        features = Features(settings, classes, stored_rules(folder) if settings.rules else None)
+        return cls(features, read_weights((folder / _MODEL).read_bytes()))
 
     def label(self, passages: Sequence[Passage]) -> list[list[str]]:
         sentences = [words for passage in passages for words in passage.sentences()]
-        hints = [tag for passage in passages if self.settings.rules for tag in rule_tags(passage)]
+        hints = [tag for passage in passages for tag in rule_tags(self._features.rules, passage)]
         names, sizes = self._weights.tags, np.array(list(map(len, sentences)), np.int32)
         emissions = np.zeros((sizes.sum(), len(names)))
         for name, offset, keys, of_token in self._features.families(sentences, hints):
@@ -88,7 +91,7 @@ def training_sentences(features: Features, job: TaggerJob) -> Iterator[tuple[lis
         job.on_progress(_PREPARING * done / len(job.documents))
         passage = Passage.of(document)
         sentences = passage.labelled(to_tags(passage.tokens, document.spans))
-        hints = rule_tags(passage) if job.settings.rules else []
+        hints = rule_tags(features.rules, passage)
         by_family = [
             map([spell(name, offset, key) for key in keys].__getitem__, of_token.tolist())
             for name, offset, keys, of_token in features.families([words for words, _ in sentences], hints)

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from clinical_text.ami.lexicon import Lexicon
 from clinical_text.tagging.base import TaggerSettings
 from clinical_text.tagging.features import lexical_features, parts_of_speech
 from clinical_text.tokens import normalise
@@ -33,6 +34,7 @@ class Features:
 
     settings: TaggerSettings
     classes: dict[str, list[str]]  # the cluster and vector features of each normalised word
+    rules: Lexicon | None = None  # where the settings say that it sees their spans
 
     def families(self, sentences: list[list[str]], rule_tags: list[str]) -> Iterator[Family]:
         """Over all the sentences' tokens in a row."""

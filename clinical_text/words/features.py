@@ -3,10 +3,12 @@
 import gzip
 import hashlib
 import re
-from collections.abc import Iterable
+import zlib
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from importlib.util import find_spec
+from itertools import chain, islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -19,6 +21,7 @@ VECTORS, CLUSTERS = "vectors.bin", "clusters.tsv"
 MOST_VECTORS = 200_000
 """Files list the commonest words first, and a run folder holds a copy of those that it reads."""
 NO_GENSIM = "Word vectors need gensim, which does not install on Python 3.14. Use Python 3.11 to 3.13 for them."
+_LARGEST_COORDINATE = 1e6
 _VECTOR_CLASSES, _WORDS_FOR_CLASSES = (100, 300, 1000, 3000), 20_000
 
 
@@ -61,30 +64,52 @@ def has_gensim() -> bool:
 
 def read_vectors(path: Path) -> Vectors:
     """A word2vec run, or a file of word2vec (binary if named .bin), fastText (.vec) or GloVe, gzipped or not."""
+    file = _file(path, VECTORS, "word2vec")
+    try:
+        words, matrix = _binary_vectors(file) if ".bin" in file.suffixes[-2:] else _text_vectors(file)
+    except (ValueError, EOFError, TypeError, NotImplementedError, gzip.BadGzipFile, zlib.error):
+        words, matrix = [], np.zeros(0)
+    # A space in a word puts the binary format out of step, and its letters are then read as huge numbers.
+    if not matrix.size or not (np.abs(matrix) < _LARGEST_COORDINATE).all():
+        raise DataError(
+            f"{file} holds no whole set of word vectors in the format of word2vec or GloVe. A binary file's name ends "
+            "in .bin, and its words hold no spaces. Export any other model with save_word2vec_format(binary=False)."
+        )
+    # No token holds a space, so such a word could never be looked up.
+    kept = _first_of_each((word, row) for row, word in enumerate(words) if word and word.split() == [word])
+    return Vectors({word: row for row, word in enumerate(kept)}, matrix[list(kept.values())])
+
+
+def _binary_vectors(file: Path) -> tuple[list[str], np.ndarray]:
     if not has_gensim():
         raise DataError(NO_GENSIM)
     from gensim.models import KeyedVectors
 
-    file = _file(path, VECTORS, "word2vec")
-    try:
-        with gzip.open(file) if file.suffix == ".gz" else file.open("rb") as opened:
-            no_header = not re.fullmatch(rb"\d+ \d+\s*", opened.readline(100))
-        loaded = KeyedVectors.load_word2vec_format(
-            str(file.resolve()),
-            binary=".bin" in file.suffixes[-2:],
-            no_header=no_header,
-            limit=MOST_VECTORS,
-            unicode_errors="replace",
-        )
-    except (ValueError, EOFError, TypeError, NotImplementedError, gzip.BadGzipFile):
-        loaded = None
-    if not loaded or not loaded.vector_size or not np.isfinite(loaded.vectors).all():
-        raise DataError(
-            f"{file} holds no word vectors in the format of word2vec or GloVe. A binary file's name ends in .bin. "
-            "Pickled models are not read: export one with save_word2vec_format."
-        )
-    kept = _first_of_each((word, row) for row, word in enumerate(loaded.index_to_key) if word is not None)
-    return Vectors({word: row for row, word in enumerate(kept)}, loaded.vectors[list(kept.values())])
+    loaded = KeyedVectors.load_word2vec_format(
+        str(file.resolve()), binary=True, limit=MOST_VECTORS, unicode_errors="replace"
+    )
+    return loaded.index_to_key, loaded.vectors
+
+
+def _text_vectors(file: Path) -> tuple[list[str], np.ndarray]:
+    """The numbers are counted from a line's end, since its word may hold spaces. gensim cannot read such a word."""
+    with gzip.open(file) if file.suffix == ".gz" else file.open("rb") as opened:
+        lines: Iterator[str] = (line.decode("utf-8-sig", "replace").rstrip() for line in opened if line.strip())
+        first = next(lines, "")
+        if re.fullmatch(r"\d+ \d+", first):
+            promised, size = map(int, first.split())
+        else:
+            promised, size, lines = 0, first.count(" "), chain([first], lines)
+        words, rows = [], []
+        for line in islice(lines, MOST_VECTORS):
+            word, *numbers = line.rsplit(" ", size)
+            if len(numbers) != size:
+                raise ValueError("a line is cut short")
+            words.append(word)
+            rows.append(np.array(numbers, np.float32))
+    if len(words) < min(promised, MOST_VECTORS):
+        raise ValueError("the file is cut short")
+    return words, np.array(rows)
 
 
 def read_clusters(path: Path) -> dict[str, str]:

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 import pycrfsuite
 import pytest
 
+from clinical_text.ami import lexicon
+from clinical_text.ami.lexicon import built_in_words
 from clinical_text.ami.rules import Rules
 from clinical_text.bio import Mention
 from clinical_text.documents import Document, Span
@@ -49,7 +51,7 @@ def test_each_document_is_tagged_once_by_a_tagger_that_never_met_its_patient(tmp
     assert {group: c["S"].exact for group, c in results.groups.items() if c["S"].exact} == {"patient 3": 2}
 
 
-def test_a_crf_follows_the_rules_of_the_day_except_where_it_was_corrected(tmp_path, monkeypatch):
+def test_a_crf_follows_the_rules_that_it_learned_with_except_where_it_was_corrected(tmp_path, monkeypatch):
     def found(text):
         return [text[span.start : span.end] for span in tagger.tag([text])[0]]
 
@@ -62,8 +64,12 @@ def test_a_crf_follows_the_rules_of_the_day_except_where_it_was_corrected(tmp_pa
     assert Rules().read("He has vomiting now.").spans
     text = "He has diaphoresis now. He has vomiting now. He has wobbles now. He has collywobs now."
     assert found(text) == ["diaphoresis", "wobbles"]
-    monkeypatch.setattr(hints, "_rules", lambda: Rules([("Symptom", "collywobs")]))
-    assert found(text) == ["diaphoresis", "wobbles", "collywobs"]
+    later_words = built_in_words() | {"Symptom": "collywobs", "any_span": "collywobs"}
+    for module in (hints, lexicon):
+        monkeypatch.setattr(module, "built_in_words", lambda: later_words)
+    assert [text[span.start : span.end] for span in Rules().read(text).spans] == ["collywobs"]
+    tagger = FeatureCRF.restore(tmp_path, TaggerSettings(rules=True))
+    assert found(text) == ["diaphoresis", "wobbles"]
 
 
 @pytest.mark.parametrize(
@@ -80,7 +86,8 @@ def test_tagging_from_the_weights_agrees_with_crfsuite(tmp_path, settings):
         documents.append(Document(str(number), text, spans * (number < 40)))
     clusters = {"pain": "0101", "the": "11"}
     FeatureCRF.learn(TaggerJob(documents[:40], WordFeatures(None, clusters), settings), tmp_path)
-    features = Features(settings, {word: cluster_features(bits) for word, bits in clusters.items()})
+    classes = {word: cluster_features(bits) for word, bits in clusters.items()}
+    features = Features(settings, classes, Rules().lexicon if settings.rules else None)
     (oracle := pycrfsuite.Tagger()).open(str(tmp_path / "model.crfsuite"))
     unseen = TaggerJob(documents[40:], settings=settings)
     expected = [oracle.tag(items) for items, _ in training_sentences(features, unseen)]
