@@ -1,6 +1,5 @@
 """Several HE-LSTMs and the boosted trees, averaged."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
@@ -10,7 +9,7 @@ from numpy.typing import NDArray
 
 from hetev_core.progress import track
 from keras_models.models import EventModel, Job, model_class
-from tfrecords_spec.encoding import Sample
+from tfrecords_spec.samples import Samples
 
 MEMBERS = (("helstm", 0.2), ("helstm", 0.2), ("helstm", 0.2), ("gbt", 0.4))
 """Each with its weight on the log-odds. The weights are fixed: a tuning split is too small to improve on them."""
@@ -34,7 +33,7 @@ class Ensemble:
     def restore(cls, folder: Path) -> Self:
         return cls([model_class(name).restore(folder / f"{name}-{n}") for n, (name, _) in enumerate(MEMBERS)])
 
-    def log_odds(self, samples: Sequence[Sample]) -> NDArray[np.float64]:
+    def log_odds(self, samples: Samples) -> NDArray[np.float64]:
         weighted = (
             weight * member.log_odds(samples) for member, (_, weight) in zip(self.members, MEMBERS, strict=True)
         )

@@ -1,7 +1,7 @@
 """The event models by name, and what each must be able to do."""
 
 import pkgutil
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, Self
@@ -16,9 +16,9 @@ if TYPE_CHECKING:
     import numpy as np
     from numpy.typing import NDArray
 
-    from keras_models.run_folder import Epoch
+    from hetev_core.event_runs import Epoch
     from keras_models.training.dataset import Dataset
-    from tfrecords_spec.encoding import Sample
+    from tfrecords_spec.samples import Samples
 
 
 class BuiltIn(NamedTuple):
@@ -65,7 +65,7 @@ class EventModel(Protocol):
     def restore(cls, folder: Path) -> Self:
         """Reads those files, running no code from them."""
 
-    def log_odds(self, samples: Sequence["Sample"]) -> "NDArray[np.floating]":
+    def log_odds(self, samples: "Samples") -> "NDArray[np.floating]":
         """A sample's result does not depend on the other samples."""
 
 

@@ -1,13 +1,13 @@
 """Samples side by side, as the padded arrays that a network reads."""
 
-from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from hetev_core.compiled import compiled
-from tfrecords_spec.encoding import AGE, EVENT, SEX, Events, Sample
+from tfrecords_spec.encoding import AGE, SEX
+from tfrecords_spec.samples import Events, Samples
 from tfrecords_spec.timeline import HOUR, SLOTS
 from tfrecords_spec.windows import DEMOGRAPHICS
 
@@ -22,14 +22,13 @@ class Packed(NamedTuple):
     sex: NDArray[np.int64]
 
 
-def pack(samples: Sequence[Sample], max_events: int) -> Packed:
+def pack(samples: Samples, max_events: int) -> Packed:
     """Each sample's last events: `max_events` of them, counting age and sex."""
-    histories, prediction_time, age, sex = zip(*samples, strict=True)
-    events = [history[DEMOGRAPHICS - max_events :] for history in histories]
-    # As bytes, since NumPy joins structured arrays field by field.
-    joined = np.frombuffer(b"".join(part.view(np.uint8) for part in events), EVENT)
-    bounds = np.cumsum([0, *map(len, events)])
-    return Packed(joined, bounds, np.array(prediction_time), (np.array(age) - 60) / 18, np.array(sex))
+    apart = as_columns(samples)[:].shortened(max_events - DEMOGRAPHICS).separated()
+    age = (apart.age.astype(np.float64) - 60) / 18
+    return Packed(
+        apart.events, np.append(0, apart.end), np.array(apart.prediction_time), age, apart.sex.astype(np.int64)
+    )
 
 
 def window_batch(samples: Packed) -> dict[str, NDArray[Any]]:
@@ -59,3 +58,15 @@ def _fill(samples: Any, types: Any, categories: Any, values: Any, hours: Any, le
         types[n, 1], categories[n, 1, 0] = SEX, samples.sex[n]
         if length > DEMOGRAPHICS:
             hours[n, 0] = hours[n, 1] = hours[n, DEMOGRAPHICS]
+
+
+def as_columns(samples: Any) -> Samples:
+    """Goes once no caller passes a list of samples."""
+    if isinstance(samples, Samples):
+        return samples
+    if not samples:
+        return Samples.blank()[:0]
+    events, time, age, sex = zip(*samples, strict=True)
+    bounds = np.cumsum([0, *map(len, events)])
+    columns = np.array(time), np.array(age, np.float32), np.array(sex, np.int8)
+    return Samples(np.concatenate(events), np.arange(len(time)), bounds[:-1], bounds[1:], *columns)

@@ -1,6 +1,5 @@
 """Logistic regression on per-type summaries."""
 
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Self
 
@@ -13,7 +12,7 @@ from hetev_core.progress import track
 from hetev_core.runs import read_json, write_json
 from keras_models.baselines.table import Columns
 from keras_models.models import Job
-from tfrecords_spec.encoding import Sample
+from tfrecords_spec.samples import Samples
 
 COEFFICIENTS = "coefficients.json"
 _INVERSE_PENALTIES = (0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1.0)
@@ -56,7 +55,7 @@ class Logistic(Struct):
     def restore(cls, folder: Path) -> Self:
         return read_json(folder / COEFFICIENTS, cls)
 
-    def log_odds(self, samples: Sequence[Sample]) -> NDArray[np.float64]:
+    def log_odds(self, samples: Samples) -> NDArray[np.float64]:
         weights = np.array(self.weights)
         return self.columns.score(samples, lambda rows: (_filled(rows) * weights).sum(1) + self.intercept)
 

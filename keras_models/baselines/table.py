@@ -1,15 +1,14 @@
 """The table of per-type summaries that the logistic and boosted-tree baselines learn from."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 
 import numpy as np
 from msgspec import Struct
 from numpy.typing import NDArray
 
 from keras_models.models import Job
-from keras_models.training.dataset import in_batches
-from tfrecords_spec.batch import pack
-from tfrecords_spec.encoding import Sample
+from tfrecords_spec.batch import as_columns, pack
+from tfrecords_spec.samples import Samples
 from tfrecords_spec.summaries import STATISTICS, summarise
 
 COLUMNS = "columns.json"
@@ -34,18 +33,20 @@ class Columns(Struct):
             min(room, len(data.vocabulary.types)), min(room, len(data.vocabulary.categories)), job.settings.reach
         )
 
-    def table(self, samples: Sequence[Sample]) -> NDArray[np.float32]:
+    def table(self, samples: Samples) -> NDArray[np.float32]:
         rows = np.empty((len(samples), self.width), np.float32)
-        for n, batch in enumerate(in_batches(samples, _BATCH)):
+        for n, batch in enumerate(as_columns(samples).batches(_BATCH)):
             rows[n * _BATCH : (n + 1) * _BATCH] = self._rows(batch)
         return rows
 
-    def _rows(self, samples: Sequence[Sample]) -> NDArray[np.float32]:
+    def _rows(self, samples: Samples) -> NDArray[np.float32]:
         statistics, static = summarise(pack(samples, self.reach), self.types, self.categories)
         return np.hstack([static, statistics.reshape(len(samples), -1)])
 
-    def score(self, samples: Sequence[Sample], model: Callable[[NDArray[np.float32]], NDArray]) -> NDArray[np.float64]:
-        return np.concatenate([np.empty(0), *(model(self._rows(batch)) for batch in in_batches(samples, _BATCH))])
+    def score(self, samples: Samples, model: Callable[[NDArray[np.float32]], NDArray]) -> NDArray[np.float64]:
+        return np.concatenate(
+            [np.empty(0), *(model(self._rows(batch)) for batch in as_columns(samples).batches(_BATCH))]
+        )
 
     @property
     def width(self) -> int:

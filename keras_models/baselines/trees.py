@@ -1,6 +1,5 @@
 """Boosted trees on per-type summaries."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
@@ -13,7 +12,7 @@ from hetev_core.progress import step
 from hetev_core.runs import read_json, write_json
 from keras_models.baselines.table import COLUMNS, Columns
 from keras_models.models import Job
-from tfrecords_spec.encoding import Sample
+from tfrecords_spec.samples import Samples
 
 TREES = "trees.txt"
 _MOST_TREES, _PATIENCE, _WITHOUT_TUNING = 2000, 150, 400
@@ -63,5 +62,5 @@ class BoostedTrees:
     def restore(cls, folder: Path) -> Self:
         return cls(read_json(folder / COLUMNS, Columns), lightgbm.Booster(model_str=(folder / TREES).read_text()))
 
-    def log_odds(self, samples: Sequence[Sample]) -> NDArray[np.float64]:
+    def log_odds(self, samples: Samples) -> NDArray[np.float64]:
         return self.columns.score(samples, lambda rows: np.asarray(self.booster.predict(rows, raw_score=True)))

@@ -2,7 +2,7 @@
 
 import functools
 import zipfile
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, Self
 
@@ -21,10 +21,11 @@ from keras_models.layers.summary_path import MEMBERS, SummaryPath
 from keras_models.models import OWN_NETWORKS, Job
 from keras_models.settings import NETWORK, Settings
 from keras_models.training.augmentation import choose_events, keep_only
-from keras_models.training.dataset import StoredSamples, in_batches
+from keras_models.training.stored import StoredSamples
 from keras_models.training.trainer import Trainer, signature_of
-from tfrecords_spec.batch import Packed, pack, window_batch
-from tfrecords_spec.encoding import EVENT, FIRST_CATEGORY, FIRST_TYPE, Sample
+from tfrecords_spec.batch import Packed, as_columns, pack, window_batch
+from tfrecords_spec.encoding import FIRST_CATEGORY, FIRST_TYPE
+from tfrecords_spec.samples import Samples
 from tfrecords_spec.summaries import summarise
 from tfrecords_spec.vocabulary import Vocabulary
 
@@ -32,7 +33,6 @@ WEIGHTS = "model.keras"
 _SUMMARISED = 256
 """How many of the commonest types, and of the commonest categories, the summary path sees."""
 _BATCH = 256
-_BLANK = Sample(np.empty(0, EVENT), 0, np.nan, 0)
 
 
 def sizes_of(vocabulary: Vocabulary) -> dict[str, int]:
@@ -119,10 +119,10 @@ class Network(keras.Model):
             paths.append(self.summary_path(batch["statistics"], batch["static"], training=training))
         return paths
 
-    def batch(self, samples: Sequence[Sample]) -> dict[str, Any]:
+    def batch(self, samples: Samples) -> dict[str, Any]:
         return window_batch(pack(samples, self.settings.max_events)) | self._summaries(samples)
 
-    def training_batch(self, samples: Sequence[Sample], labels: Any, rng: np.random.Generator) -> dict[str, Any]:
+    def training_batch(self, samples: Samples, labels: Any, rng: np.random.Generator) -> dict[str, Any]:
         settings, windows = self.settings, pack(samples, self.settings.max_events)
         kept, shown = np.ones(len(windows.events), bool), windows
         if settings.type_dropout:
@@ -131,7 +131,7 @@ class Network(keras.Model):
         targets = self.extra_targets(windows, kept, rng) | {"label": np.asarray(labels, np.float32)}
         return window_batch(shown) | self._summaries(samples) | targets
 
-    def _summaries(self, samples: Sequence[Sample]) -> dict[str, Any]:
+    def _summaries(self, samples: Samples) -> dict[str, Any]:
         if not (path := self.summary_path):
             return {}
         statistics, static = summarise(pack(samples, self.settings.reach), path.types, path.categories)
@@ -141,7 +141,7 @@ class Network(keras.Model):
         """Scales the summaries, and starts their log-odds at the base rate."""
         if self.summary_path:
             spread_out = np.unique(np.linspace(0, len(train) - 1, 2048, dtype=int))
-            parts = [self._summaries(batch) for batch in in_batches(map(train.__getitem__, spread_out), _BATCH)]
+            parts = [self._summaries(batch) for batch in train[spread_out].batches(_BATCH)]
             self.summary_path.adapt(*(np.concatenate([part[name] for part in parts]) for name in parts[0]))
             base_rate = np.log(train.labels.sum() / (~train.labels).sum())
             self.head.bias.assign([base_rate])
@@ -169,8 +169,8 @@ class Network(keras.Model):
         network.load_weights(folder / WEIGHTS)
         return network
 
-    def log_odds(self, samples: Sequence[Sample]) -> NDArray[np.float32]:
-        batches = map(self.batch, in_batches(samples, _BATCH))
+    def log_odds(self, samples: Samples) -> NDArray[np.float32]:
+        batches = map(self.batch, as_columns(samples).batches(_BATCH))
         scores = [self._score(tf.nest.map_structure(tf.constant, batch)).numpy() for batch in batches]
         return np.concatenate([np.empty(0, np.float32), *scores])
 
@@ -178,7 +178,7 @@ class Network(keras.Model):
     def _score(self) -> Callable[[dict[str, Any]], Tensor]:
         # Traced here and now: TensorFlow would take a process's fifth model for retracing, and warn.
         return tf.function(lambda batch: self.call(batch), autograph=False).get_concrete_function(
-            signature_of(self.batch([_BLANK]))
+            signature_of(self.batch(Samples.blank()))
         )
 
 

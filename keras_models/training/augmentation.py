@@ -7,7 +7,8 @@ from numpy.typing import NDArray
 
 from hetev_core.compiled import compiled
 from tfrecords_spec.batch import Packed
-from tfrecords_spec.encoding import FIRST_TYPE, select
+from tfrecords_spec.encoding import FIRST_TYPE
+from tfrecords_spec.samples import select
 
 
 def choose_events(windows: Packed, types: int, type_dropout: float, rng: np.random.Generator) -> NDArray[np.bool_]:

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from typing import Any
 from zipfile import BadZipFile
 
 import msgspec
@@ -10,19 +10,14 @@ import numpy as np
 import tensorflow as tf
 
 from hetev_core.errors import DataError
+from hetev_core.event_runs import Calibration, Epoch
 from hetev_core.folders import replacing
 from hetev_core.metrics import cross_entropy
 from hetev_core.progress import track
-from keras_models.calibration import Calibration
 from keras_models.layers.operands import Tensor, Tensors
 from keras_models.models import Job
-from keras_models.run_folder import Epoch
 from keras_models.training.batches import epoch_batches
 from keras_models.training.optimizers import optimizers_for
-
-if TYPE_CHECKING:
-    from keras_models.networks.base import Network
-
 
 _ALONG_THE_WINDOW = {"type", "category", "value", "hours"}
 
@@ -34,7 +29,7 @@ def signature_of(batch: dict[str, Any]) -> dict[str, tf.TensorSpec]:
 
 
 class Trainer:
-    def __init__(self, network: "Network", job: Job) -> None:
+    def __init__(self, network: Any, job: Job) -> None:
         self.network, self.job, self.settings = network, job, job.settings
         summary = network.summary_path.trainable_variables if network.summary_path else []
         recurrent = [variable for variable in network.trainable_variables if id(variable) not in map(id, summary)]
@@ -42,7 +37,7 @@ class Trainer:
         self.optimizers = optimizers_for(recurrent, summary, self.settings, len(self._batches(rng)))
         self.best_weights = network.get_weights()
         self.checkpoint = job.folder / ".checkpoint.npz"
-        self.signature = signature_of(network.training_batch([job.data.train[0]], [0], rng))
+        self.signature = signature_of(network.training_batch(job.data.train[:1], [0], rng))
         self.step = tf.function(self._step, autograph=False).get_concrete_function(self.signature)
 
     def run(self) -> None:
@@ -65,7 +60,7 @@ class Trainer:
         return max((epoch for epoch, loss in losses.items() if loss <= good_enough), default=0)
 
     def _batches(self, rng: np.random.Generator) -> list[Any]:
-        lengths = np.minimum(self.job.data.train.rows["count"], self.settings.max_events)
+        lengths = np.minimum(self.job.data.train.lengths, self.settings.max_events)
         return epoch_batches(lengths, self.settings.batch_size, self.settings.epoch_samples, rng)
 
     def _epoch(self, number: int) -> Epoch:
@@ -75,7 +70,7 @@ class Trainer:
 
         def examples() -> Iterator[dict[str, Any]]:
             for positions in batches:
-                yield self.network.training_batch([train[n] for n in positions], train.labels[positions], rng)
+                yield self.network.training_batch(train[positions], train.labels[positions], rng)
 
         latest = job.history[-1].tuning_loss if job.history else None
         so_far = "" if latest is None else f" (tuning loss {latest:.4f})"
