@@ -62,15 +62,19 @@ def list_files(path: str) -> dict[str, int]:
 
 
 def visible_files(path: str) -> dict[str, int]:
-    """Without the hidden files and folders that macOS, editors and Spark leave, or a .gz beside its unpacked file."""
-    depth = len(Path(path).parts)
+    """Without hidden files, or a .gz that lies beside its unpacked file."""
     files = list_files(path)
     return {
         file: size
         for file, size in files.items()
-        if not any(part.startswith((".", "_", "~$")) for part in Path(file).parts[depth:])
-        and not (file.lower().endswith(".gz") and file[:-3] in files)
+        if not is_hidden(path, file) and not (file.lower().endswith(".gz") and file[:-3] in files)
     }
+
+
+def is_hidden(source: str, file: str) -> bool:
+    """Whether a file below `source` is, or lies in, one of those that macOS, editors and Spark leave."""
+    below = Path(file).parts[len(Path(source).parts) :]
+    return any(part.startswith((".", "_", "~$")) for part in below)
 
 
 def beside(path: str, name: str) -> str:

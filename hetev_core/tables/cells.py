@@ -76,7 +76,7 @@ def _typed_columns(cells: Cells, columns: Columns, habits: Habits) -> tuple[dict
                 read_times[name] = times.read_times(habits.path, name, stored, column, habits.times)
                 arrays[name], misfits[name] = read_times[name].utc, read_times[name].unreadable
             elif column.kind == RESULT.kind:
-                known = arrays.get(column.number_beside or "")
+                known = arrays[column.number_beside] if column.number_beside in cells.columns else None
                 arrays[name] = numbers.read_results(name, stored, habits.numbers, known)
             else:
                 arrays[name], misfits[name] = _convert(name, stored, column, habits)

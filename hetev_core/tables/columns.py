@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
 
 import pyarrow as pa
 
@@ -73,6 +74,7 @@ RESULT = Column("result", pa.struct({"number": NUMBER.type, "text": STRINGS}), "
 """A column that holds both numbers and words."""
 
 
+@lru_cache(4096)
 def plain_name(name: str) -> str:
     """`Subject ID`, `SUBJECT_ID` and `subjectId` are one name."""
     return re.sub(r"[\s_-]+", "", name).lower()

@@ -88,13 +88,16 @@ def read_results(name: str, cells: pa.Array, habits: NumberHabits, known: pa.Arr
         fields = [cells.cast(pa.float64(), safe=False), pa.nulls(len(cells), RESULT.type["text"].type)]
         return pa.StructArray.from_arrays(fields, fields=list(RESULT.type), mask=cells.is_null(nan_is_null=True))
     texts, indices = distinct(cells, NO_TEXT)
-    values = parse_numbers(name, texts, NumberHabits())
+    values = parse_numbers(name, texts, habits if known is None else NumberHabits())
     words = encoded(normalised(pc.if_else(values.is_valid(), _NULL, texts)), indices)
+    if values.null_count == len(values):
+        fields = [pa.nulls(len(cells), pa.float64()), words]
+        return pa.StructArray.from_arrays(fields, fields=list(RESULT.type), mask=words.is_null())
     if known is not None:
         needed = np.zeros(len(texts), bool)
         needed[indices.filter(known.is_null(nan_is_null=True)).drop_null().to_numpy()] = True
-        texts = pc.if_else(needed, texts, _NULL)
-    numbers = parse_numbers(name, texts, habits).take(indices)
+        values = parse_numbers(name, pc.if_else(needed, texts, _NULL), habits)
+    numbers = values.take(indices)
     empty = pc.and_(numbers.is_null(), words.is_null())
     return pa.StructArray.from_arrays([numbers, words], fields=list(RESULT.type), mask=empty)
 
@@ -107,6 +110,8 @@ def parse_numbers(name: str, texts: pa.Array, habits: NumberHabits) -> pa.Array:
     """The number that each text spells, or null. `habits` learns from them."""
     if pc.all(pc.string_is_ascii(texts)).as_py() is False:
         texts = pa.array(plain_digits(texts), pa.string())
+    if not _matches(texts, r"^[-+.,' 0-9eE]+$").any():
+        return pa.nulls(len(texts), pa.float64())
     fits = {mark: _matches(texts, pattern) for mark, pattern in _SPELLED.items()}
     has = {mark: _matches(texts, re.escape(mark)) for mark in fits}
     for mark, other in _OTHER_MARK.items():

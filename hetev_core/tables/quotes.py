@@ -67,14 +67,14 @@ def _cells_of_many_lines(data: bytes, end: int, delimiter: str) -> Iterator[tupl
 def _holds_rows(data: bytes, start: int, stop: int, delimiter: str, width: int) -> bool:
     """Whether most of the cell's lines, without the opening mark, are rows like the one that it starts in."""
     line_end = _REST_OF_LINE.match(data, stop).end()  # type: ignore[union-attr]
-    if data.count(delimiter.encode(), _line_start(data, start, stop), line_end) < width - 1:
-        return False  # The quick way out for real notes: the last line is no row.
+    last_line = data[_line_start(data, start, stop) : line_end]
+    if last_line.count(delimiter.encode()) < width - 1:
+        return False  # The quick way out for real notes.
     before = data[_line_start(data, 0, start) : start]
-    opening, *others = _LINE_END.split(data[start + 1 : line_end], _LINES_LOOKED_AT)[:_LINES_LOOKED_AT]
-    own_row = _split(before + opening, delimiter)
-    own_column = len(_split(before + b"x", delimiter)) - 1
-    if len(own_row) < width:
+    own_row = _split(before + _REST_OF_LINE.match(data, start + 1)[0], delimiter)  # type: ignore[index]
+    if len(own_row) < max(width, 2):
         return False
+    own_column = len(_split(before + b"x", delimiter)) - 1
 
     def is_like_own_row(line: bytes) -> bool:
         cells = _split(line, delimiter)
@@ -85,7 +85,10 @@ def _holds_rows(data: bytes, start: int, stop: int, delimiter: str, width: int) 
         pairs = [(own_row[column], cells[column]) for column in range(width) if column != own_column]
         return _mostly([_shape(own) == _shape(cell) for own, cell in pairs if own and cell])
 
-    return _mostly([is_like_own_row(line) for line in others if line.strip()])
+    lines = _LINE_END.split(data[start:line_end], _LINES_LOOKED_AT + 1)[1 : _LINES_LOOKED_AT + 1]
+    lines = [line for line in lines if line.strip()]
+    wide_enough = _mostly([line.count(delimiter.encode()) >= width - 1 for line in lines])
+    return wide_enough and _mostly([is_like_own_row(line) for line in lines])
 
 
 def _shape(cell: str) -> tuple[bool, bool]:
