@@ -32,6 +32,11 @@ class Column:
     hint: str = ""
 
     @property
+    def is_repetitive(self) -> bool:
+        """Whether it is best read as a dictionary of distinct strings."""
+        return self.type in (STRINGS, RESULT.type)
+
+    @property
     def or_empty(self) -> "Column":
         return replace(self, may_be_empty=True)
 

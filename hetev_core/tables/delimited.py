@@ -13,7 +13,7 @@ import pyarrow.csv as pacsv
 from hetev_core.errors import DataError
 from hetev_core.tables import quotes
 from hetev_core.tables.cells import Cells
-from hetev_core.tables.columns import RESULT, STRINGS, Columns, find_columns
+from hetev_core.tables.columns import STRINGS, Columns, find_columns
 from hetev_core.tables.options import Reading
 
 BLOCK_BYTES = 8 << 20
@@ -87,7 +87,7 @@ def parse(
 
     data, end = block
     quotes.check_closed(data, end, header.delimiter, width)
-    repetitive = [name for name, column in columns.items() if column.type in (STRINGS, RESULT.type)]
+    repetitive = [name for name, column in columns.items() if column.is_repetitive]
     types = {str(position): STRINGS if name in repetitive else pa.string() for name, position in positions.items()}
     try:
         table = pacsv.read_csv(

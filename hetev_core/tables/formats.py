@@ -62,8 +62,7 @@ def open_table(path: str, opener: Callable[[str], BinaryIO], columns: Columns, r
         return
     with named_errors(path), opener(workbooks.file_and_sheet(path)[0]) as file:
         if path.lower().endswith(".parquet"):
-            parquet = pq.ParquetFile(file, buffer_size=1 << 20, pre_buffer=False)
-            yield OpenTable(parquet.schema_arrow.names, 1, partial(_parquet_pieces, parquet, file.seek(0, 2)))
+            yield OpenTable(pq.ParquetFile(file).schema_arrow.names, 1, partial(_parquet_pieces, file))
         elif workbooks.is_workbook(path):
             yield _open_sheet(path, file, columns, reading)
         else:
@@ -102,9 +101,18 @@ def _open_sheet(path: str, file: BinaryIO, columns: Columns, reading: Reading) -
     return tables[best[0]]
 
 
-def _parquet_pieces(parquet: pq.ParquetFile, size: int, positions: dict[str, int], _: Columns) -> Iterator[Piece]:
-    names = parquet.schema_arrow.names
-    stored = {name: names[position] for name, position in positions.items()}
+def _parquet_pieces(file: BinaryIO, positions: dict[str, int], columns: Columns) -> Iterator[Piece]:
+    size, header = file.seek(0, 2), pq.ParquetFile(file)
+    stored = {name: header.schema_arrow.names[position] for name, position in positions.items()}
+    flat = {field.name for field in header.schema_arrow if not pa.types.is_nested(field.type)}
+    repetitive = [stored[name] for name in stored if name in columns and columns[name].is_repetitive]
+    parquet = pq.ParquetFile(
+        file,
+        metadata=header.metadata,
+        read_dictionary=list(flat.intersection(repetitive)),
+        buffer_size=1 << 20,
+        pre_buffer=False,
+    )
     for batch in parquet.iter_batches(BATCH_ROWS, columns=list(dict.fromkeys(stored.values())), use_threads=False):
         found = {name: batch[column] for name, column in stored.items()}
         yield partial(_stored_cells, found, len(batch)), size * len(batch) // parquet.metadata.num_rows

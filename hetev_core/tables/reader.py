@@ -186,7 +186,7 @@ def read_whole(reader: TableReader, paths: Iterable[str]) -> pa.Table:
 def _stray_quote_error(path: str, first_row: int, stray: StrayQuote) -> DataError:
     return DataError(
         f"{path}, row {first_row + stray.position}: a cell starts with a quotation mark that {stray.effect}. "
-        'Remove the mark, or save the table again with its cells quoted, as in """haemolysed".'
+        "Remove the mark, or export the table again with its cells quoted."
     )
 
 

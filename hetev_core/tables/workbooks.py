@@ -30,7 +30,7 @@ def sheets_as_csv(path: str, file: BinaryIO, most_rows: int | None = None) -> di
     if len(content) > MOST_BYTES:
         raise DataError(f"{path} is over {MOST_BYTES >> 20} MB. Save a table of that size as CSV or Parquet.")
     try:
-        book = CalamineWorkbook.from_filelike(io.BytesIO(content))
+        book = CalamineWorkbook.from_filelike(io.BytesIO(content), load_merged_cells=False)
         if wanted and wanted not in book.sheet_names:
             raise DataError(f"{path} names no sheet. The sheets are {', '.join(book.sheet_names)}.")
         visible = [sheet.name for sheet in book.sheets_metadata if sheet.visible == SheetVisibleEnum.Visible]

@@ -1,0 +1,51 @@
+import pandas as pd
+import pytest
+
+from hetev_core.errors import DataError
+from hetev_core.tables import Reading
+from tfrecords_spec.event_columns import read_events
+
+KEYS = {"subject_id": [1, 1], "time": ["2024-01-01 10:00"] * 2, "code": ["Creatinine", "Culture"]}
+
+
+@pytest.fixture(params=["frame", "file"])
+def events(request, tmp_path):
+    def read(column=None, **further):
+        given = pd.DataFrame(KEYS | further)
+        if request.param == "file":
+            given.to_csv(given := tmp_path / "events.csv", index=False)
+        table = read_events(given, Reading.of(column=column))
+        return [tuple(row.values()) for row in table.select(["code", "numeric_value", "text_value"]).to_pylist()]
+
+    return read
+
+
+@pytest.mark.parametrize(
+    "values",
+    [
+        {"Numeric_Value": [1.5, None], "Text Value": ["NULL", "pos"]},
+        {"valuenum": [1.5, None], "value": ["1,500", "pos"]},
+        {"value_as_number": [1.5, None], "value_as_string": ["NA", "pos"]},
+        {"numeric_value": [None, None], "value": [1.5, "pos"]},
+        {"numeric_value": [None, None], "text_value": [None, "pos"], "result": [1.5, None]},
+        {"text_value": ["1,5", "pos"], "hadm_id": [7, 7]},
+        {"amount": [1.5, "pos"], "column": "value=amount"},
+    ],
+)
+def test_values_under_any_name(events, values):
+    assert events(**values) == [("Creatinine", 1.5, None), ("Culture", None, "pos")]
+
+
+def test_values_are_never_left_unread(events):
+    with pytest.raises(DataError, match="has a column amount and no numeric_value"):
+        events(amount=[1.5, None])
+    assert events(amount=[1.5, None], column="value=")[0] == ("Creatinine", None, None)
+    with pytest.raises(DataError, match="has both numeric_value and valuenum"):
+        events(numeric_value=[1.5, None], valuenum=[None, 2])
+
+
+def test_units_are_never_pooled(events):
+    found = events(code=["Creatinine", "Creatinine"], value=[1, 88], Units=["mg/dL", "µmol/L"])
+    assert found == [("Creatinine//mg/dL", 1, None), ("Creatinine//µmol/L", 88, None)]
+    found = events(code=["K//mEq/L", "pH"], value=[4, 7], unit=["mEq/L", "NULL"])
+    assert [code for code, *_ in found] == ["K//mEq/L", "pH"]
