@@ -21,7 +21,7 @@ def file_and_sheet(path: str) -> tuple[str, str | None]:
     return (match[1], match[2]) if match else (path, None)
 
 
-def sheets_as_csv(path: str, file: BinaryIO, most_rows: int | None = None) -> dict[str, bytes]:
+def sheets_as_csv(path: str, file: BinaryIO) -> dict[str, bytes]:
     """The sheet that the path names, or else every visible sheet that has cells."""
     from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
@@ -30,17 +30,24 @@ def sheets_as_csv(path: str, file: BinaryIO, most_rows: int | None = None) -> di
     if len(content) > MOST_BYTES:
         raise DataError(f"{path} is over {MOST_BYTES >> 20} MB. Save a table of that size as CSV or Parquet.")
     try:
-        book = CalamineWorkbook.from_filelike(io.BytesIO(content), load_merged_cells=False)
+        book = CalamineWorkbook.from_filelike(io.BytesIO(content))
         if wanted and wanted not in book.sheet_names:
             raise DataError(f"{path} names no sheet. The sheets are {', '.join(book.sheet_names)}.")
         visible = [sheet.name for sheet in book.sheets_metadata if sheet.visible == SheetVisibleEnum.Visible]
-        sheets = {
-            name: book.get_sheet_by_name(name).to_python(skip_empty_area=False, nrows=most_rows)
-            for name in ([wanted] if wanted else visible)
-        }
+        names = [wanted] if wanted else visible
+        sheets = {name: _rows(book.get_sheet_by_name(name, load_merged_cells=True)) for name in names}
     except CalamineError:
         raise DataError(f"{path} is damaged, has a password, or is no .xlsx workbook.") from None
     return {name: _as_csv(rows) for name, rows in sheets.items() if rows}
+
+
+def _rows(sheet: Any) -> list[list[Any]]:
+    """A cell that is merged over several rows, as a patient's id often is, counts for each of them."""
+    rows = sheet.to_python(skip_empty_area=False)
+    for (top, left), (bottom, _) in sheet.merged_cell_ranges or []:
+        for row in rows[top + 1 : bottom + 1]:
+            row[left : left + 1] = rows[top][left : left + 1]
+    return rows
 
 
 def _as_csv(rows: list[list[Any]]) -> bytes:
