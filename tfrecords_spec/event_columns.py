@@ -2,8 +2,8 @@
 
 import re
 from dataclasses import replace
+from datetime import datetime
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -26,6 +26,7 @@ from hetev_core.tables import (
 from hetev_core.tables.cells import schema_of
 from hetev_core.tables.numbers import NumberHabits, read_results
 from hetev_core.tables.reader import read_whole
+from tfrecords_spec.text_values import first_filled, laboratory_results, with_unit
 
 _NUMBER_NAMES = ("valuenum", "value_as_number", "value_numeric", "num_value", "numeric", "numeric_result", "result_num")
 _TEXT_NAMES = ("value_text", "value_as_string", "value_string", "string_value", "text_result", "result_text")
@@ -51,6 +52,7 @@ EVENT_COLUMNS: Columns = {
     "unit": TEXT.optional.or_named(*_UNIT_NAMES, "unit_of_measure", only_one=True),
 }
 
+_DAYS_ZERO = ["0001-01-01", "1753-01-01", "1800-01-01", "1899-12-30", "1899-12-31", "1900-01-01"]
 _BOOKKEEPING = re.compile(r"^$|^unnamed|(id|key|index|row|no|nr|time|date|year)$")
 _LIKE_A_VALUE = re.compile(r"value|result")
 
@@ -59,69 +61,43 @@ def canonical_events(batch: pa.RecordBatch) -> pa.RecordBatch:
     """From a batch of EVENT_COLUMNS or MEDS_COLUMNS to subject_id, time, time_is_date, code, numeric_value, text_value.
 
     The code ends in `//unit` where the row has a unit, so that numbers in different units are never pooled.
+    Outside MEDS, results are taken as laboratories write them, and a pressure such as 120/80 becomes two rows.
     """
-    number, text = batch["numeric_value"], batch["text_value"]
-    if text.type == RESULT.type:
-        results = [batch[name] for name in ("text_value", "value") if batch[name].null_count < len(batch)]
-        text = pa.nulls(len(batch), TEXT.type)
-        for result in results:
+    time, number, text = batch["time"], batch["numeric_value"], batch["text_value"]
+    if text.type != RESULT.type:  # MEDS
+        return _events(batch, time, with_unit(batch["code"], batch["unit"]), number, text)
+    text, cell_number = pa.nulls(len(batch), TEXT.type), pa.nulls(len(batch), NUMBER.type)
+    for result in (batch["text_value"], batch["value"]):
+        if result.null_count < len(result):
             result_number, result_text = result.flatten()
-            number = pc.if_else(number.is_null(nan_is_null=True), result_number, number)
-            text = _first_filled(text, result_text)
-    columns = {name: batch[name] for name in ("subject_id", "time", "time_is_date")}
-    code = with_unit(batch["code"], batch["unit"])
+            cell_number, text = _first_number(cell_number, result_number), first_filled(text, result_text)
+    # A numeric_value may have been converted to the row's unit from the one that the laboratory wrote.
+    converted = pc.and_(number.is_valid(), batch["unit"].is_valid())
+    may_name_unit = pc.and_not(cell_number.is_valid(), converted)
+    time = _without_placeholders(time, batch["code"])
+    events = _events(batch, time, batch["code"], _first_number(number, cell_number), text)
+    return laboratory_results(events, batch["unit"], may_name_unit)
+
+
+def _events(batch: pa.RecordBatch, time: pa.Array, code: pa.Array, number: pa.Array, text: pa.Array) -> pa.RecordBatch:
+    columns = {"subject_id": batch["subject_id"], "time": time, "time_is_date": batch["time_is_date"]}
     return pa.record_batch(columns | {"code": code, "numeric_value": number, "text_value": text})
 
 
-def with_unit(code: pa.DictionaryArray, unit: pa.DictionaryArray) -> pa.DictionaryArray:
-    """`code//unit`, or the code alone where there is no unit or the code already ends in it."""
-    if unit.null_count == len(unit):
-        return code
-    choices = len(unit.dictionary) + 1
-    pairs = pc.add(pc.multiply(code.indices.cast(pa.int64()), choices), unit.indices.fill_null(choices - 1))
-    pairs = pairs.dictionary_encode()
-    code_indices, unit_indices = np.divmod(pairs.dictionary.to_numpy(), choices)
-    units = [*unit.dictionary.to_pylist(), ""]
-    joined = []
-    for name, index in zip(code.dictionary.take(code_indices).to_pylist(), unit_indices, strict=True):
-        is_said = not units[index] or name.endswith(f"//{units[index]}")
-        joined.append(name if is_said else f"{name}//{units[index]}")
-    unique = pa.array(joined, pa.string()).dictionary_encode()
-    return pa.DictionaryArray.from_arrays(unique.indices.take(pairs.indices), unique.dictionary)
+def _first_number(first: pa.Array, second: pa.Array) -> pa.Array:
+    return first if second.null_count == len(second) else pc.if_else(first.is_null(nan_is_null=True), second, first)
 
 
-def check_event_table(reader: TableReader, path: str) -> None:
-    """Refuses a table that lacks a column, or whose values lie in a column that would not be read."""
-    found = reader.check_header(path)
-    chosen = {plain_name(role) for role, _ in reader.reading.columns}
-    if "value" not in reader.columns or {"numeric_value", "value"} & set(found) or {"numericvalue", "value"} & chosen:
-        return
-    unread = [name for name in reader.header(path) if name not in found.values()]
-    if not (suspects := [name for name in unread if not _BOOKKEEPING.search(plain_name(name))]):
-        return
-    for name, cells in reader.first_rows(path):
-        if name in suspects and (_LIKE_A_VALUE.search(plain_name(name)) or _holds_numbers(cells)):
-            raise DataError(
-                f"{path} has a column {name} and no numeric_value. If it holds the events' values, pass "
-                f"--column 'value={name}'. If the events have no numbers, pass --column value= with no name."
-            )
-
-
-def read_events(given: TableOrPath, reading: Reading | None = None, *, meds: bool = False) -> pa.Table:
-    """A table of events that fits in memory, with the columns of canonical_events. An unreadable row is an error."""
-    reader = TableReader(MEDS_COLUMNS if meds else EVENT_COLUMNS, reading or Reading())
-    with table_path(given, "events") as path:
-        check_named_columns(reader.reading, list(reader.columns), [reader.header(path)])
-        check_event_table(reader, path)
-        batches = read_whole(reader, [path]).to_batches()
-    empty = pa.RecordBatch.from_pylist([], schema_of(reader.columns))
-    return pa.Table.from_batches([canonical_events(batch) for batch in batches or [empty]])
-
-
-def _first_filled(first: pa.DictionaryArray, second: pa.DictionaryArray) -> pa.DictionaryArray:
-    if first.null_count == len(first):
-        return second
-    return pc.coalesce(first.dictionary_decode(), second.dictionary_decode()).dictionary_encode()
+def _without_placeholders(time: pa.Array, code: pa.DictionaryArray) -> pa.Array:
+    """Databases and spreadsheets write a lost time as their day zero, which would put the event before all others."""
+    ancient = pc.less(time, pa.scalar(datetime(1900, 1, 2), TIME.type))
+    if not ancient.true_count:
+        return time
+    day = pc.strftime(time.filter(ancient), "%Y-%m-%d")
+    is_birth = pc.equal(pc.utf8_upper(code.filter(ancient).dictionary_decode()), "MEDS_BIRTH")
+    ancient = ancient.fill_null(False)
+    lost = pc.replace_with_mask(ancient, ancient, pc.and_not(pc.is_in(day, pa.array(_DAYS_ZERO)), is_birth))
+    return pc.if_else(lost, pa.scalar(None, TIME.type), time)
 
 
 def _holds_numbers(cells: pa.Array) -> bool:

@@ -28,6 +28,12 @@ _SPELLED = {
     ",": r"^[-+]?([1-9]\d{0,2}([. ']\d{3})+|\d*)(,\d*)?([eE][-+]?\d+)?$",
 }
 """A number, by its decimal mark."""
+UNIT = r"%|°? ?[CF]|mm ?Hg|cm ?H2O|kPa|bpm|[kmµ]?g|[cm]m|m?[lL]|f[lL]|pg|s|sec|I?U|(?:[\pL]\S*|x?10\S+)?/\pL\S*"
+"""The units that may follow a result in its cell."""
+_ANNOTATED = (
+    r"^(?P<limit>[<>]=?|[≤≥]|) ?(?P<number>[-+]?[\d.,]*\d) ?"
+    rf"(?P<flag>HH?|LL?|\([HL]\)|\*+|!+|)(?: ?(?P<unit>{UNIT}))?(?: (?P<last_flag>HH?|LL?|\([HL]\)|\*+|!+))?$"
+)
 _NULL = pa.scalar(None, pa.string())
 
 
@@ -83,23 +89,39 @@ def read_numbers(name: str, cells: pa.Array, habits: NumberHabits) -> tuple[pa.A
 
 
 def read_results(name: str, cells: pa.Array, habits: NumberHabits, known: pa.Array | None) -> pa.StructArray:
-    """Each cell as a number or else as text. Where `known` has the number, the cell's own is not needed."""
+    """Each cell as a number, as words, or as both: `<0.01` is 0.01 and `<`, and `5.9 mmol/L H` is 5.9 and `H mmol/L`.
+
+    Where `known` has a row's number, the cell's own spelling of it does not matter.
+    """
     if is_numeric(cells.type):
         fields = [cells.cast(pa.float64(), safe=False), pa.nulls(len(cells), RESULT.type["text"].type)]
         return pa.StructArray.from_arrays(fields, fields=list(RESULT.type), mask=cells.is_null(nan_is_null=True))
     texts, indices = distinct(cells, NO_TEXT)
-    values = parse_numbers(name, texts, habits if known is None else NumberHabits())
-    words = encoded(normalised(pc.if_else(values.is_valid(), _NULL, texts)), indices)
+    texts = normalised(texts)
+    digits, remarks = _number_and_remark(texts)
+    values = parse_numbers(name, digits, habits if known is None else NumberHabits())
+    words = encoded(pc.if_else(values.is_valid(), remarks, texts), indices)
     if values.null_count == len(values):
         fields = [pa.nulls(len(cells), pa.float64()), words]
         return pa.StructArray.from_arrays(fields, fields=list(RESULT.type), mask=words.is_null())
     if known is not None:
         needed = np.zeros(len(texts), bool)
         needed[indices.filter(known.is_null(nan_is_null=True)).drop_null().to_numpy()] = True
-        values = parse_numbers(name, pc.if_else(needed, texts, _NULL), habits)
+        values = pc.coalesce(parse_numbers(name, pc.if_else(needed, digits, _NULL), habits), values)
     numbers = values.take(indices)
     empty = pc.and_(numbers.is_null(), words.is_null())
     return pa.StructArray.from_arrays([numbers, words], fields=list(RESULT.type), mask=empty)
+
+
+def _number_and_remark(texts: pa.Array) -> tuple[pa.Array, pa.Array]:
+    """The part of each text that may be a number, and what a laboratory wrote around it."""
+    annotated = _matches(texts, r"^[<>≤≥]|^[-+]?[\d.,]+ ?[^\d.,]")
+    if not annotated.any():
+        return texts, pa.nulls(len(texts), pa.string())
+    limit, digits, flag, unit, last_flag = pc.extract_regex(pc.if_else(annotated, texts, _NULL), _ANNOTATED).flatten()
+    remarks = pc.binary_join_element_wise(limit, flag, last_flag, unit, " ")
+    remarks = pc.utf8_trim_whitespace(pc.replace_substring_regex(remarks, " +", " "))
+    return pc.coalesce(digits, texts), remarks
 
 
 def is_numeric(kind: pa.DataType) -> bool:

@@ -36,7 +36,7 @@ def encoded(texts: pa.Array, indices: pa.Array) -> pa.DictionaryArray:
     unique = texts.dictionary_encode()
     if len(unique.dictionary) < len(texts):
         indices = unique.indices.take(indices)
-    return pa.DictionaryArray.from_arrays(indices, unique.dictionary, safe=False)
+    return pa.DictionaryArray.from_arrays(indices.cast(pa.int32()), unique.dictionary, safe=False)
 
 
 def normalised(texts: pa.Array) -> pa.Array:

@@ -47,5 +47,31 @@ def test_values_are_never_left_unread(events):
 def test_units_are_never_pooled(events):
     found = events(code=["Creatinine", "Creatinine"], value=[1, 88], Units=["mg/dL", "µmol/L"])
     assert found == [("Creatinine//mg/dL", 1, None), ("Creatinine//µmol/L", 88, None)]
+    found = events(valuenum=[1, 3], value=["88 µmol/L", "A/C"], unit=["mg/dL", None])
+    assert [code for code, *_ in found] == ["Creatinine//mg/dL", "Culture"]
     found = events(code=["K//mEq/L", "pH"], value=[4, 7], unit=["mEq/L", "NULL"])
     assert [code for code, *_ in found] == ["K//mEq/L", "pH"]
+
+
+@pytest.mark.parametrize(
+    ("written", "expected"),
+    [
+        ("<0.01", [("X//u", 0.01, "<")]),
+        (">= 500", [("X//u", 500, ">=")]),
+        ("< 0,01 ng/mL", [("X//ng/mL", 0.01, "<")]),
+        ("5.9 H", [("X//u", 5.9, "H")]),
+        ("88 µmol/L (H)", [("X//µmol/L", 88, "(H)")]),
+        ("97%", [("X//%", 97, None)]),
+        ("7.2 x10^9/L", [("X//x10^9/L", 7.2, None)]),
+        ("120/80", [("X systolic//u", 120, None), ("X diastolic//u", 80, None)]),
+        ("95 / 50 (65) mmHg", [("X systolic//mmHg", 95, None), ("X diastolic//mmHg", 50, None)]),
+        *[(word, [("X//u", None, word)]) for word in ["positive", "2+", "10-20", "20/40", "5/5", "1:160", "F", "n/v"]],
+    ],
+)
+def test_results_as_laboratories_write_them(events, written, expected):
+    assert events(code=["A", "X"], value=["1", written], unit=[None, "u"]) == [("A", 1, None), *expected]
+
+
+def test_day_zero_is_no_time():
+    table = read_events(KEYS | {"time": ["1900-01-01", "1900-01-01"], "code": ["Culture", "MEDS_BIRTH"]})
+    assert table["time"].is_null().to_pylist() == [True, False]
