@@ -79,6 +79,34 @@ def canonical_events(batch: pa.RecordBatch) -> pa.RecordBatch:
     return laboratory_results(events, batch["unit"], may_name_unit)
 
 
+def check_event_table(reader: TableReader, path: str) -> None:
+    """Refuses a table that lacks a column, or whose values lie in a column that would not be read."""
+    found = reader.check_header(path)
+    chosen = {plain_name(role) for role, _ in reader.reading.columns}
+    if "value" not in reader.columns or {"numeric_value", "value"} & set(found) or {"numericvalue", "value"} & chosen:
+        return
+    unread = [name for name in reader.header(path) if name not in found.values()]
+    if not (suspects := [name for name in unread if not _BOOKKEEPING.search(plain_name(name))]):
+        return
+    for name, cells in reader.first_rows(path):
+        if name in suspects and (_LIKE_A_VALUE.search(plain_name(name)) or _holds_numbers(cells)):
+            raise DataError(
+                f"{path} has a column {name} and no numeric_value. If it holds the events' values, pass "
+                f"--column 'value={name}'. If the events have no numbers, pass --column value= with no name."
+            )
+
+
+def read_events(given: TableOrPath, reading: Reading | None = None, *, meds: bool = False) -> pa.Table:
+    """A table of events that fits in memory, with the columns of canonical_events. An unreadable row is an error."""
+    reader = TableReader(MEDS_COLUMNS if meds else EVENT_COLUMNS, reading or Reading())
+    with table_path(given, "events") as path:
+        check_named_columns(reader.reading, list(reader.columns), [reader.header(path)])
+        check_event_table(reader, path)
+        batches = read_whole(reader, [path]).to_batches()
+    empty = pa.RecordBatch.from_pylist([], schema_of(reader.columns))
+    return pa.Table.from_batches([canonical_events(batch) for batch in batches or [empty]])
+
+
 def _events(batch: pa.RecordBatch, time: pa.Array, code: pa.Array, number: pa.Array, text: pa.Array) -> pa.RecordBatch:
     columns = {"subject_id": batch["subject_id"], "time": time, "time_is_date": batch["time_is_date"]}
     return pa.record_batch(columns | {"code": code, "numeric_value": number, "text_value": text})
