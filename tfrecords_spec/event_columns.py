@@ -33,6 +33,11 @@ _TEXT_NAMES = ("value_text", "value_as_string", "value_string", "string_value", 
 _VALUE_NAMES = ("result", "result_value", "lab_result", "lab_value", "value_source_value")
 _UNIT_NAMES = ("units", "uom", "valueuom", "value_unit", "result_unit", "result_units", "unit_source_value")
 _RESULT = replace(RESULT.optional, number_beside="numeric_value")
+_MEASURED = replace(
+    RESULT.optional,
+    needs_number=True,
+    expected="a number such as -1234.5 or <0.01 (a column that also holds words is read with --column value=NAME)",
+)
 
 MEDS_COLUMNS: Columns = {
     "subject_id": IDENTIFIER,
@@ -46,7 +51,7 @@ MEDS_COLUMNS: Columns = {
 
 EVENT_COLUMNS: Columns = {
     **MEDS_COLUMNS,
-    "numeric_value": NUMBER.optional.or_named(*_NUMBER_NAMES, only_one=True),
+    "numeric_value": _MEASURED.or_named(*_NUMBER_NAMES, only_one=True),
     "text_value": _RESULT.or_named(*_TEXT_NAMES, only_one=True),
     "value": _RESULT.or_named(*_VALUE_NAMES, only_one=True),
     "unit": TEXT.optional.or_named(*_UNIT_NAMES, "unit_of_measure", only_one=True),
@@ -66,6 +71,7 @@ def canonical_events(batch: pa.RecordBatch) -> pa.RecordBatch:
     time, number, text = batch["time"], batch["numeric_value"], batch["text_value"]
     if text.type != RESULT.type:  # MEDS
         return _events(batch, time, with_unit(batch["code"], batch["unit"]), number, text)
+    number, remark = number.flatten()
     text, cell_number = pa.nulls(len(batch), TEXT.type), pa.nulls(len(batch), NUMBER.type)
     for result in (batch["text_value"], batch["value"]):
         if result.null_count < len(result):
@@ -73,7 +79,8 @@ def canonical_events(batch: pa.RecordBatch) -> pa.RecordBatch:
             cell_number, text = _first_number(cell_number, result_number), first_filled(text, result_text)
     # A numeric_value may have been converted to the row's unit from the one that the laboratory wrote.
     converted = pc.and_(number.is_valid(), batch["unit"].is_valid())
-    may_name_unit = pc.and_not(cell_number.is_valid(), converted)
+    may_name_unit = pc.or_(remark.is_valid(), pc.and_not(cell_number.is_valid(), converted))
+    text = first_filled(remark, text)
     time = _without_placeholders(time, batch["code"])
     events = _events(batch, time, batch["code"], _first_number(number, cell_number), text)
     return laboratory_results(events, batch["unit"], may_name_unit)
@@ -131,5 +138,5 @@ def _without_placeholders(time: pa.Array, code: pa.DictionaryArray) -> pa.Array:
 def _holds_numbers(cells: pa.Array) -> bool:
     if pa.types.is_nested(cells.type):
         return False
-    results = read_results("", cells, NumberHabits(), None)
+    results = read_results("", cells, NumberHabits())
     return 2 * results.flatten()[0].is_valid().true_count > results.is_valid().true_count

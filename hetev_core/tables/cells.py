@@ -76,8 +76,9 @@ def _typed_columns(cells: Cells, columns: Columns, habits: Habits) -> tuple[dict
                 read_times[name] = times.read_times(habits.path, name, stored, column, habits.times)
                 arrays[name], misfits[name] = read_times[name].utc, read_times[name].unreadable
             elif column.kind == RESULT.kind:
-                known = arrays[column.number_beside] if column.number_beside in cells.columns else None
-                arrays[name] = numbers.read_results(name, stored, habits.numbers, known)
+                known = arrays[column.number_beside].field("number") if column.number_beside in cells.columns else None
+                arrays[name] = numbers.read_results(name, stored, habits.numbers, known, column.needs_number)
+                misfits[name] = _only_words(arrays[name]) if column.needs_number else None
             else:
                 arrays[name], misfits[name] = _convert(name, stored, column, habits)
         except pa.ArrowNotImplementedError:
@@ -107,6 +108,14 @@ def _convert(name: str, cells: pa.Array, column: Column, habits: Habits) -> tupl
     if column.kind == CODE.kind:
         return text.read_text(cells, text.NO_CODE), None
     return text.read_verbatim(cells), None
+
+
+def _only_words(results: pa.StructArray) -> pa.Array | None:
+    number, words = results.field("number"), results.field("text")
+    if words.null_count == len(words):
+        return None
+    without_number = _mask(number.is_null()) & _mask(words.is_valid())
+    return pa.array(without_number) if without_number.any() else None
 
 
 def _mask(booleans: pa.Array) -> np.ndarray:

@@ -87,7 +87,7 @@ def parse(
 
     data, end = block
     quotes.check_closed(data, end, header.delimiter, width)
-    repetitive = [name for name, column in columns.items() if column.is_repetitive]
+    repetitive = [name for name, column in columns.items() if column.type == STRINGS]
     types = {str(position): STRINGS if name in repetitive else pa.string() for name, position in positions.items()}
     try:
         table = pacsv.read_csv(

@@ -88,15 +88,18 @@ def read_numbers(name: str, cells: pa.Array, habits: NumberHabits) -> tuple[pa.A
     return numbers, unreadable
 
 
-def read_results(name: str, cells: pa.Array, habits: NumberHabits, known: pa.Array | None) -> pa.StructArray:
+def read_results(
+    name: str, cells: pa.Array, habits: NumberHabits, known: pa.Array | None = None, needs_number: bool = False
+) -> pa.StructArray:
     """Each cell as a number, as words, or as both: `<0.01` is 0.01 and `<`, and `5.9 mmol/L H` is 5.9 and `H mmol/L`.
 
     Where `known` has a row's number, the cell's own spelling of it does not matter.
     """
-    if is_numeric(cells.type):
-        fields = [cells.cast(pa.float64(), safe=False), pa.nulls(len(cells), RESULT.type["text"].type)]
-        return pa.StructArray.from_arrays(fields, fields=list(RESULT.type), mask=cells.is_null(nan_is_null=True))
-    texts, indices = distinct(cells, NO_TEXT)
+    plain = _plain_numbers(name, cells, habits) if known is None or is_numeric(cells.type) else None
+    if plain is not None and not pc.is_inf(plain).true_count:
+        fields = [plain, pa.nulls(len(cells), RESULT.type["text"].type)]
+        return pa.StructArray.from_arrays(fields, fields=list(RESULT.type), mask=plain.is_null(nan_is_null=True))
+    texts, indices = distinct(cells, NO_VALUE if needs_number else NO_TEXT)
     texts = normalised(texts)
     digits, remarks = _number_and_remark(texts)
     values = parse_numbers(name, digits, habits if known is None else NumberHabits())

@@ -72,6 +72,13 @@ def test_results_as_laboratories_write_them(events, written, expected):
     assert events(code=["A", "X"], value=["1", written], unit=[None, "u"]) == [("A", 1, None), *expected]
 
 
+def test_a_column_of_numbers_may_hold_limits_but_no_words(events):
+    assert events(numeric_value=["<0.01", "None"]) == [("Creatinine", 0.01, "<"), ("Culture", None, None)]
+    with pytest.raises(DataError, match=r"numeric_value is not a number.*--column value="):
+        events(numeric_value=["1", "positive"])
+    assert events(numeric_value=["1", "positive"], column="value=numeric_value")[1] == ("Culture", None, "positive")
+
+
 def test_day_zero_is_no_time():
     table = read_events(KEYS | {"time": ["1900-01-01", "1900-01-01"], "code": ["Culture", "MEDS_BIRTH"]})
     assert table["time"].is_null().to_pylist() == [True, False]
