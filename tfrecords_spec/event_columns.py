@@ -11,6 +11,7 @@ from hetev_core.errors import DataError
 from hetev_core.tables import (
     CODE,
     IDENTIFIER,
+    IGNORE,
     NUMBER,
     RESULT,
     TEXT,
@@ -89,17 +90,20 @@ def canonical_events(batch: pa.RecordBatch) -> pa.RecordBatch:
 def check_event_table(reader: TableReader, path: str) -> None:
     """Refuses a table that lacks a column, or whose values lie in a column that would not be read."""
     found = reader.check_header(path)
-    chosen = {plain_name(role) for role, _ in reader.reading.columns}
-    if "value" not in reader.columns or {"numeric_value", "value"} & set(found) or {"numericvalue", "value"} & chosen:
-        return
-    unread = [name for name in reader.header(path) if name not in found.values()]
-    if not (suspects := [name for name in unread if not _BOOKKEEPING.search(plain_name(name))]):
-        return
-    for name, cells in reader.first_rows(path):
-        if name in suspects and (_LIKE_A_VALUE.search(plain_name(name)) or _holds_numbers(cells)):
+    if "value" in reader.columns and "value" not in found and "numeric_value" not in found:
+        unread = [(name, cells) for name, cells in reader.first_rows(path) if name not in found.values()]
+        check_no_values_in(unread, path, reader.reading)
+
+
+def check_no_values_in(unread: list[tuple[str, pa.Array]], path: str, reading: Reading) -> None:
+    """`unread` has the name and first cells of each column without a role, in an event table that has no values."""
+    for name, cells in unread:
+        if _BOOKKEEPING.search(plain_name(name)) or reading.names(IGNORE, name):
+            continue
+        if _LIKE_A_VALUE.search(plain_name(name)) or holds_numbers(cells):
             raise DataError(
                 f"{path} has a column {name} and no numeric_value. If it holds the events' values, pass "
-                f"--column 'value={name}'. If the events have no numbers, pass --column value= with no name."
+                f"--column 'value={name}'. Otherwise pass --column 'ignore={name}'."
             )
 
 
@@ -135,7 +139,8 @@ def _without_placeholders(time: pa.Array, code: pa.DictionaryArray) -> pa.Array:
     return pc.if_else(lost, pa.scalar(None, TIME.type), time)
 
 
-def _holds_numbers(cells: pa.Array) -> bool:
+def holds_numbers(cells: pa.Array) -> bool:
+    """Whether most of the filled cells are numbers."""
     if pa.types.is_nested(cells.type):
         return False
     results = read_results("", cells, NumberHabits())

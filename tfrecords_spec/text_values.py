@@ -61,7 +61,7 @@ def with_unit(code: pa.DictionaryArray, unit: pa.DictionaryArray) -> pa.Dictiona
     code_indices, unit_indices = np.divmod(pairs.dictionary.to_numpy(), choices)
     units = [*unit.dictionary.to_pylist(), ""]
     joined = []
-    for name, index in zip(code.dictionary.take(code_indices).to_pylist(), unit_indices, strict=True):
+    for name, index in zip(code.dictionary.take(code_indices).to_pylist(), unit_indices.tolist(), strict=True):
         is_said = not units[index] or name.endswith(f"//{units[index]}")
         joined.append(name if is_said else f"{name}//{units[index]}")
     return encoded(pa.array(joined, pa.string()), pairs.indices)

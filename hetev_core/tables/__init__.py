@@ -5,6 +5,7 @@ from hetev_core.tables.columns import (
     CODE,
     ID,
     IDENTIFIER,
+    IGNORE,
     NUMBER,
     RESULT,
     TEXT,
@@ -13,11 +14,10 @@ from hetev_core.tables.columns import (
     Column,
     Columns,
     check_named_columns,
-    plain_name,
 )
 from hetev_core.tables.formats import EXTENSION, is_table, named_errors
 from hetev_core.tables.frames import TableOrPath, is_in_memory, is_path, table_path
-from hetev_core.tables.options import MAX_UNREADABLE_PERCENT, ColumnOption, Reading
+from hetev_core.tables.options import MAX_UNREADABLE_PERCENT, ColumnOption, Reading, plain_name
 from hetev_core.tables.reader import Joined, TableReader, UnreadableRow, read_table
 from hetev_core.tables.times import SHIFTED, UNZONED, UTC, check_zones, end_of_day
 
@@ -27,6 +27,7 @@ __all__ = [
     "EXTENSION",
     "ID",
     "IDENTIFIER",
+    "IGNORE",
     "MAX_UNREADABLE_PERCENT",
     "NUMBER",
     "RESULT",

@@ -1,16 +1,16 @@
 """What a reader asks of a table's columns, and how it finds them."""
 
-import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import lru_cache
 
 import pyarrow as pa
 
 from hetev_core.errors import DataError
-from hetev_core.tables.options import Reading
+from hetev_core.tables.options import Reading, plain_name
 
 STRINGS = pa.dictionary(pa.int32(), pa.string())
+IGNORE = "ignore"
+"""The role in --column ignore=NAME."""
 
 
 @dataclass(frozen=True)
@@ -23,6 +23,7 @@ class Column:
     may_be_empty: bool = False
     may_be_absent: bool = False
     other_names: tuple[str, ...] = ()  # by preference
+    exact_name: str | None = None  # found by this alone, as a table may have both Ca and CA
     only_one: bool = False  # two columns under its names are an error, as one would be lost
     tells_dates: bool = False
     dates_by: str | None = None
@@ -49,6 +50,9 @@ class Column:
     def or_named(self, *names: str, only_one: bool = False) -> "Column":
         """The column is also found under these names. The first that the table has is read."""
         return replace(self, other_names=names, only_one=only_one)
+
+    def named_exactly(self, name: str) -> "Column":
+        return replace(self, exact_name=name)
 
     def dated(self, by: str | None = None) -> "Column":
         """A TIME column NAME that comes with a boolean column NAME_is_date: which cells held only a date.
@@ -80,31 +84,29 @@ RESULT = Column("result", pa.struct({"number": NUMBER.type, "text": STRINGS}), "
 """A column that holds both numbers and words."""
 
 
-@lru_cache(4096)
-def plain_name(name: str) -> str:
-    """`Subject ID`, `SUBJECT_ID` and `subjectId` are one name."""
-    return re.sub(r"[\s_-]+", "", name).lower()
-
-
 def find_columns(header: Sequence[str], columns: Columns, reading: Reading) -> dict[str, list[int]]:
     """For each wanted column that the header has, the positions that it could be at, the best first."""
     positions: dict[str, list[int]] = {}
     for position, name in enumerate(header):
         positions.setdefault(plain_name(name), []).append(position)
 
-    found: dict[str, list[int]] = {}
-    declined = set()
-    roles = {plain_name(role): role for role in columns}
+    exact = {role: column.exact_name for role, column in columns.items() if column.exact_name is not None}
+    found = {role: [at for at, name in enumerate(header) if name == exact[role]] for role in exact}
+    found = {role: chosen for role, chosen in found.items() if chosen}
+    settled, taken = set(exact), set()
+    roles = {plain_name(role): role for role in columns if role not in exact}
     for given_role, name in reading.columns:
         role = roles.get(plain_name(given_role))
         if role and not name:
-            declined.add(role)
+            settled.add(role)
         elif role and role not in found and plain_name(name) in positions:
             found[role] = positions[plain_name(name)]
+        elif plain_name(given_role) == IGNORE:
+            taken.update(positions.get(plain_name(name), []))
 
-    taken = {position for chosen in found.values() for position in chosen}
+    taken.update(position for chosen in found.values() for position in chosen)
     for role, column in columns.items():
-        if role in found or role in declined:
+        if role in found or role in settled:
             continue
         names = dict.fromkeys(map(plain_name, (role, *column.other_names)))
         matches = [positions[name] for name in names if name in positions and taken.isdisjoint(positions[name])]
@@ -136,7 +138,7 @@ def locate(path: str, header: Sequence[str], columns: Columns, reading: Reading)
 
 def check_named_columns(reading: Reading, roles: Collection[str], headers: Iterable[Sequence[str]]) -> None:
     """Refuses a --column that would do nothing: its role is not among `roles`, or no header has its name."""
-    known_roles = set(map(plain_name, roles))
+    known_roles = {IGNORE, *map(plain_name, roles)}
     known_names = {plain_name(name) for header in headers for name in header}
     for role, name in reading.columns:
         if plain_name(role) not in known_roles:

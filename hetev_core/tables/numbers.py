@@ -28,7 +28,10 @@ _SPELLED = {
     ",": r"^[-+]?([1-9]\d{0,2}([. ']\d{3})+|\d*)(,\d*)?([eE][-+]?\d+)?$",
 }
 """A number, by its decimal mark."""
-UNIT = r"%|°? ?[CF]|mm ?Hg|cm ?H2O|kPa|bpm|[kmµ]?g|[cm]m|m?[lL]|f[lL]|pg|s|sec|I?U|(?:[\pL]\S*|x?10\S+)?/\pL\S*"
+UNIT = (
+    r"%|°? ?[CF]|mm ?Hg|cm ?H2O|kPa|bpm|[kmµ]?g|[cm]m|m?[lL]|f[lL]|pg|s|sec|I?U"
+    r"|(?:[a-zA-Zµμ][!-~]*|x?10[!-~⁰-⁹³]+)?/[a-zA-Zµμ][!-~²³]*"
+)
 """The units that may follow a result in its cell."""
 _ANNOTATED = (
     r"^(?P<limit>[<>]=?|[≤≥]|) ?(?P<number>[-+]?[\d.,]*\d) ?"

@@ -1,7 +1,9 @@
 """What the user says about how their tables are written."""
 
 import codecs
+import re
 from collections.abc import Iterable, Mapping
+from functools import lru_cache
 from typing import Self
 
 from msgspec import Struct
@@ -49,6 +51,10 @@ class Reading(Struct, frozen=True):
             pairs = [_role_and_name(text) for text in given]
         return cls(date_order, max_unreadable, encoding or "utf-8", tuple(pairs))
 
+    def names(self, role: str, name: str) -> bool:
+        """Whether --column ROLE=NAME was given."""
+        return (plain_name(role), plain_name(name)) in [tuple(map(plain_name, pair)) for pair in self.columns]
+
     @property
     def is_utf8(self) -> bool:
         return codecs.lookup(self.encoding).name in ("utf-8", "utf-8-sig")
@@ -59,6 +65,12 @@ class Reading(Struct, frozen=True):
             f"{path} is not {self.encoding.upper()} text. Name its encoding, as in --encoding windows-1252 or "
             "--encoding utf-16, or save it as UTF-8."
         )
+
+
+@lru_cache(4096)
+def plain_name(name: str) -> str:
+    """`Subject ID`, `SUBJECT_ID` and `subjectId` are one name."""
+    return re.sub(r"[\s_-]+", "", name).lower()
 
 
 def _role_and_name(text: str) -> tuple[str, str]:

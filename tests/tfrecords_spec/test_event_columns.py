@@ -39,7 +39,7 @@ def test_values_under_any_name(events, values):
 def test_values_are_never_left_unread(events):
     with pytest.raises(DataError, match="has a column amount and no numeric_value"):
         events(amount=[1.5, None])
-    assert events(amount=[1.5, None], column="value=")[0] == ("Creatinine", None, None)
+    assert events(amount=[1.5, None], column="ignore=amount")[0] == ("Creatinine", None, None)
     with pytest.raises(DataError, match="has both numeric_value and valuenum"):
         events(numeric_value=[1.5, None], valuenum=[None, 2])
 
