@@ -12,12 +12,13 @@ from clinical_text.documents import Document
 from clinical_text.scores import ALL
 from clinical_text.span_lines import read_span_lines
 from hetev_core.errors import DataError
+from hetev_core.tables import Reading
 
 REPLACED = "documents were replaced by later ones with the same id"
 FORMS = "Annotations are a folder of brat .txt and .ann files, the review page's .jsonl export, or a CoNLL file."
 
 
-def read_annotations(paths: Sequence[Path], counts: Counter[str]) -> list[Document]:
+def read_annotations(paths: Sequence[Path], counts: Counter[str], reading: Reading | None = None) -> list[Document]:
     """A later path's document replaces an earlier one of the same id."""
     documents: dict[str, Document] = {}
     for path in paths:
@@ -25,7 +26,7 @@ def read_annotations(paths: Sequence[Path], counts: Counter[str]) -> list[Docume
             raise DataError(f"There is no {path}. {FORMS}")
         if path.suffix.lower() == ".ann":
             raise DataError(f"{path} is one brat file. Name its folder.")
-        if not (found := _read(path, counts)):
+        if not (found := _read(path, counts, reading or Reading())):
             raise DataError(f"{path} holds no annotations. {FORMS}")
         if any(span.type == ALL for document in found for span in document.spans):
             raise DataError(f"{path} has a type named {ALL}, which is the name of the total in scores. Rename it.")
@@ -39,10 +40,12 @@ def read_annotations(paths: Sequence[Path], counts: Counter[str]) -> list[Docume
     return list(documents.values())
 
 
-def _read(path: Path, counts: Counter[str]) -> list[Document]:
+def _read(path: Path, counts: Counter[str], reading: Reading) -> list[Document]:
     if path.is_dir():
-        return read_brat(path, counts)
-    return read_span_lines(path) if re.search(r"\.jsonl(\.gz)?$", path.name, re.I) else read_conll(path)
+        return read_brat(path, counts, reading)
+    if re.search(r"\.jsonl(\.gz)?$", path.name, re.I):
+        return read_span_lines(path, reading)
+    return read_conll(path, reading)
 
 
 def short_name(path: str | Path) -> str:

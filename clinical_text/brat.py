@@ -10,6 +10,7 @@ from urllib.parse import unquote
 from clinical_text.documents import Document, Span
 from clinical_text.files import read_text
 from hetev_core.errors import DataError
+from hetev_core.tables import Reading
 
 DISCONTINUOUS = "discontinuous spans became one span for each fragment"
 REALIGNED = "spans had offsets that skip carriage returns or a byte-order mark, and were moved"
@@ -22,9 +23,10 @@ _EVENT_LINE = re.compile(r"(E\w*)\t[^\s:]+:(T\w*).*")
 _LINE_OF_TEXT = re.compile(r"\S(?:[^\r\n]*\S)?")
 
 
-def read_brat(folder: Path, counts: Counter[str] | None = None) -> list[Document]:
+def read_brat(folder: Path, counts: Counter[str] | None = None, reading: Reading | None = None) -> list[Document]:
     """Every annotated text below a folder. `counts` gains the irregular spans, by the rule that each followed."""
     counts = Counter() if counts is None else counts
+    reading = reading or Reading()
     files = [file for file in sorted(folder.rglob("*")) if not file.name.startswith(".") and file.is_file()]
     texts = {file.with_suffix(""): file for file in files if file.suffix.lower() == ".txt"}
     annotations = [file for file in files if file.suffix.lower() == ".ann"]
@@ -34,9 +36,9 @@ def read_brat(folder: Path, counts: Counter[str] | None = None) -> list[Document
         name = file.with_suffix("")
         if name not in texts:
             raise DataError(f"{file} has no {name.name}.txt beside it.")
-        text = read_text(texts.pop(name))
+        text = read_text(texts.pop(name), reading)
         doc_id = unquote(file.stem) if stems[file.stem] == 1 else name.relative_to(folder).as_posix()
-        documents.append(Document(doc_id, text, parse_ann(read_text(file), text, str(file), counts)))
+        documents.append(Document(doc_id, text, parse_ann(read_text(file, reading), text, str(file), counts)))
     counts.update([UNANNOTATED] * len(texts))
     return documents
 

@@ -11,6 +11,7 @@ from clinical_text.files import read_text
 from clinical_text.tagging.passages import Passage, Sentence
 from clinical_text.tokens import tokenize
 from hetev_core.errors import DataError
+from hetev_core.tables import Reading
 
 BLOCK = 100
 """A file that marks no documents is cut into runs of this many sentences, since neighbours share an article."""
@@ -19,10 +20,10 @@ _TAG = re.compile(r"O|[BIESLU][-_].+")
 _DOCSTART = "-DOCSTART-"
 
 
-def read_conll(path: Path) -> list[Document]:
+def read_conll(path: Path, reading: Reading | None = None) -> list[Document]:
     """The token is the first column and the tag the last."""
     groups: list[list[Sentence]] = [[]]
-    for sentence in _sentences(path):
+    for sentence in _sentences(path, reading or Reading()):
         if sentence is None:
             groups.append([])
         else:
@@ -44,9 +45,9 @@ def write_conll(path: Path, documents: Iterable[Document], counts: Counter[str] 
                 file.write("\n")
 
 
-def _sentences(path: Path) -> Iterator[Sentence | None]:
+def _sentences(path: Path, reading: Reading) -> Iterator[Sentence | None]:
     """None stands for the start of a document."""
-    text = read_text(path).removeprefix("\ufeff")
+    text = read_text(path, reading).removeprefix("\ufeff")
     sentence = Sentence([], [])
     for number, line in enumerate([*text.split("\n"), ""], 1):
         fields = line.strip().split("\t" if "\t" in line.strip() else None)

@@ -1,25 +1,22 @@
 """Reading a file of annotations, which is held whole."""
 
-import gzip
-import zlib
 from pathlib import Path
 
+from isal import igzip
+
 from hetev_core.errors import DataError
+from hetev_core.tables import Reading, named_errors
 
 MOST_BYTES = 256 << 20
 
 
-def read_text(path: Path) -> str:
+def read_text(path: Path, reading: Reading) -> str:
     """With its line ends and any byte-order mark as they are, since offsets count them."""
+    with named_errors(str(path)), igzip.open(path) if path.suffix == ".gz" else path.open("rb") as file:
+        content = file.read(MOST_BYTES + 1)
+    if len(content) > MOST_BYTES:
+        raise DataError(f"{path} holds over {MOST_BYTES >> 20} MB, which is the limit. Split it into several files.")
     try:
-        with gzip.open(path) if path.suffix == ".gz" else path.open("rb") as file:
-            content = file.read(MOST_BYTES + 1)
-        if len(content) > MOST_BYTES:
-            raise DataError(
-                f"{path} holds over {MOST_BYTES >> 20} MB, which is the limit. Split it into several files."
-            )
-        return content.decode()
-    except UnicodeDecodeError:
-        raise DataError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
-    except (EOFError, gzip.BadGzipFile, zlib.error):
-        raise DataError(f"{path} is damaged, cut short or not gzip. Copy it again.") from None
+        return content.decode(reading.encoding)
+    except UnicodeError:
+        raise reading.wrong_encoding(str(path)) from None

@@ -3,41 +3,76 @@
 import re
 from contextlib import suppress
 
-from beam_jobs.files import absolute, visible_files
-from beam_jobs.notes import formats
-from beam_jobs.notes.sources import Selection, mimic_note_files, read_files
+from beam_jobs.files import absolute, open_file, visible_files
+from beam_jobs.notes.documents import is_document
+from beam_jobs.notes.json_lines import is_json_lines
+from beam_jobs.notes.listing import NoteFile, UnclearNotes, list_notes, mimic_note_files
+from beam_jobs.notes.rows import COLUMNS
+from beam_jobs.notes.sources import Selection, read_files
+from beam_jobs.notes.tables import why_no_notes
 from beam_jobs.settings import Settings
 from beam_jobs.sources import open_source
-from beam_jobs.sources.event_table import EventTable
+from beam_jobs.tables import TableReader
 from clinical_text.documents import Note
 from hetev_core.errors import DataError
+from hetev_core.tables import Reading, is_table
+from hetev_core.tables.columns import find_columns
+from tfrecords_spec.event_columns import EVENT_COLUMNS
 
 EVENTS, NOTES = "events", "notes"
+_PHYSIONET_FILE = re.compile(rb"\W*(Time\W+Parameter\W+Value|RecordID\W+SAPS)", re.I)
 
 
-def source_contents(source: str, settings: Settings) -> tuple[str, ...]:
+def source_contents(source: str, settings: Settings, reading: Reading | None = None) -> tuple[str, ...]:
     """What is neither counts as events, whose reader then says what is wrong."""
-    source = absolute(source)
+    source, reading = absolute(source), reading or Reading()
     files = visible_files(source)
     mimic_events = any(re.search(r"(^|/)(chart|lab)events", path, re.I) for path in files)
     if tables := mimic_note_files(files):
         if not mimic_events:
             return (NOTES,)
-        # The demo of MIMIC-III has the table with no rows.
-        has_notes = any(isinstance(found, Note) for found in read_files(tables, Selection(all_categories=True)))
-        return (EVENTS, NOTES) if has_notes else (EVENTS,)
+        return (EVENTS, NOTES) if _has_a_note(tables, reading) else (EVENTS,)
     if mimic_events or not files:
         return (EVENTS,)
-    try:
-        events = open_source(source, settings)
-    except DataError:
-        if any(re.search(r"(^|/)(outcomes-\w\.txt|set-\w[/.])", path, re.I) for path in files):
-            raise  # PhysioNet's records are .txt files too
-        return (NOTES,) if any(map(formats.may_hold_notes, files)) else (EVENTS,)
-    if isinstance(events, EventTable):
-        first = next(iter(files))
+    if not _starts_with_notes(source, files, reading):
+        return (EVENTS,)
+    is_folder_with_tables = source not in files and "*" not in source and any(map(_is_plain_table, files))
+    if is_folder_with_tables:
         with suppress(DataError):
-            fields = formats.table_fields(first)
-            if "code" not in fields and (formats.has_text(fields) or formats.TEXT_FILE.search(first)):
-                return (NOTES,)
-    return (EVENTS,)
+            open_source(source, settings)
+            return (EVENTS,)  # such as MEDS, with a log file in it
+    return (NOTES,)
+
+
+def _is_plain_table(path: str) -> bool:
+    return is_table(path) and not is_document(path)
+
+
+def _has_a_note(tables: list[NoteFile], reading: Reading) -> bool:
+    """The demo of MIMIC-III has the table with no rows."""
+    selection = Selection(all_categories=True, reading=reading)
+    return any(isinstance(found, Note) for found in read_files(tables, selection))
+
+
+def _starts_with_notes(source: str, files: dict[str, int], reading: Reading) -> bool:
+    """Judges by content, since PhysioNet's records and some tables of events are .txt files too."""
+    try:
+        first = list_notes(source, reading, files).files[0].path
+    except UnclearNotes:
+        return True
+    except DataError:
+        return False
+    if is_json_lines(first):
+        return True
+    if first.lower().endswith(".txt"):
+        with open_file(first) as file:
+            if _PHYSIONET_FILE.match(file.read(100)):
+                return False
+    try:
+        header = TableReader({**COLUMNS, **EVENT_COLUMNS}, reading).header(first) if is_table(first) else []
+    except DataError:
+        return is_document(first)
+    roles = find_columns(header, EVENT_COLUMNS, reading)
+    if is_document(first):
+        return not ("code" in roles and "subject_id" in roles)
+    return "code" not in roles and not why_no_notes(header, reading)

@@ -5,11 +5,12 @@ from collections.abc import Iterable, Sequence
 
 import pyarrow.compute as pc
 
-from beam_jobs.tables import ID, VERBATIM, TableReader, is_table, table_files
+from beam_jobs.tables import TableReader, table_files
 from hetev_core.errors import DataError
+from hetev_core.tables import IDENTIFIER, VERBATIM, Reading, is_table
 
 AMI_CODES = ("410", "I21", "I22")
-_COLUMNS = {"hadm_id": ID, "icd9_code": VERBATIM.optional, "icd_code": VERBATIM.optional}
+_COLUMNS = {"hadm_id": IDENTIFIER, "icd9_code": VERBATIM.optional, "icd_code": VERBATIM.optional}
 
 
 def parse_codes(given: Iterable[str]) -> tuple[str, ...]:
@@ -30,16 +31,16 @@ def diagnosis_files(source_files: Iterable[str], given: str | None) -> list[str]
     return found or list(files)
 
 
-def coded_admissions(files: Sequence[str], codes: Sequence[str]) -> frozenset[str]:
+def coded_admissions(files: Sequence[str], codes: Sequence[str], reading: Reading) -> frozenset[str]:
     """In any position, primary or secondary."""
-    admissions: set[int] = set()
+    admissions: set[str] = set()
     for file in files:
         coded = 0
-        for batch in TableReader(_COLUMNS).batches(file):
+        for batch in TableReader(_COLUMNS, reading).batches(file):
             found = pc.replace_substring(pc.coalesce(batch["icd9_code"], batch["icd_code"]), ".", "")
             chosen = pc.match_substring_regex(found, rf"^\s*({'|'.join(codes)})", ignore_case=True)
             admissions.update(batch["hadm_id"].filter(chosen).to_pylist())
             coded += len(found) - found.null_count
         if not coded:
             raise DataError(f"{file} has no codes in a column named icd_code or icd9_code.")
-    return frozenset(map(str, admissions))
+    return frozenset(admissions)

@@ -12,8 +12,9 @@ import pyarrow.compute as pc
 
 from beam_jobs.files import open_lake, visible_files
 from beam_jobs.sources.mimic import files_by_table
-from beam_jobs.tables import ID, NUMBER, TEXT, TIME, TableReader
+from beam_jobs.tables import TableReader
 from clinical_text.ami.cases import LabResult
+from hetev_core.tables import ID, NUMBER, TEXT, TIME
 from tfrecords_spec.lake import Lake
 from tfrecords_spec.manifest import MANIFEST
 from tfrecords_spec.records import decode_timeline

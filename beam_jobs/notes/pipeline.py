@@ -2,7 +2,7 @@
 
 import hashlib
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 
 import apache_beam as beam
@@ -12,9 +12,11 @@ from beam_jobs.engine.publishing import Draft
 from beam_jobs.engine.runners import Runner
 from beam_jobs.files import absolute, is_url, visible_files
 from beam_jobs.notes.diagnoses import coded_admissions, diagnosis_files
+from beam_jobs.notes.listing import list_notes
 from beam_jobs.notes.shards import LISTED, FileShare, WrittenShare, write_part
-from beam_jobs.notes.sources import Selection, note_files
+from beam_jobs.notes.sources import Selection
 from hetev_core.errors import DataError
+from hetev_core.tables import Reading
 from tfrecords_spec.manifest import Notes
 
 _TEXT_FILES_PER_PART = 5000
@@ -26,7 +28,7 @@ class NotesRequest:
     all_categories: bool = False
     icd: tuple[str, ...] = ()
     diagnoses: str | None = None
-    date_order: str | None = None
+    reading: Reading = field(default_factory=Reading)
 
 
 def preprocess_notes(request: NotesRequest, lake: str, runner: Runner | None = None) -> None:
@@ -52,20 +54,24 @@ def _build(request: NotesRequest, pipeline: beam.Pipeline, draft: Draft) -> None
 def _parts(request: NotesRequest) -> list[FileShare]:
     """A table cannot be divided, as its notes span lines and it may be gzipped."""
     source = absolute(request.source)
-    listed = visible_files(source)
-    files = note_files(source, listed)
+    listing = list_notes(source, request.reading)
     if request.icd:
-        diagnosis_files(listed, request.diagnoses)
+        diagnosis_files(visible_files(source), request.diagnoses)
+    files = listing.files
     size = 1 if files[0].doc_id is None else _TEXT_FILES_PER_PART
     total = sum(file.size for file in files)
-    return [FileShare(first // size, files[first : first + size], total) for first in range(0, len(files), size)]
+    faults = [skipped for skipped in listing.skipped if skipped.fault]
+    return [
+        FileShare(first // size, files[first : first + size], total, faults if first == 0 else ())
+        for first in range(0, len(files), size)
+    ]
 
 
 def _selection(request: NotesRequest) -> Selection:
     if not request.icd:
-        return Selection(request.all_categories, None, request.date_order)
+        return Selection(request.all_categories, None, request.reading)
     files = diagnosis_files(visible_files(request.source), request.diagnoses)
-    return Selection(request.all_categories, coded_admissions(files, request.icd), request.date_order)
+    return Selection(request.all_categories, coded_admissions(files, request.icd, request.reading), request.reading)
 
 
 def _finish(request: NotesRequest, draft: Draft, parts: list[WrittenShare]) -> None:

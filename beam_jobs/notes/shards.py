@@ -8,8 +8,9 @@ from itertools import chain, count
 import numpy as np
 
 from beam_jobs.engine.publishing import Draft
-from beam_jobs.notes.formats import Skipped
-from beam_jobs.notes.sources import NoteFile, Selection, read_files
+from beam_jobs.notes.listing import NoteFile
+from beam_jobs.notes.skipped import Skipped
+from beam_jobs.notes.sources import Selection, read_files
 from clinical_text.documents import Note
 from clinical_text.sections import find_sections
 from clinical_text.sentences import sentence_starts
@@ -25,9 +26,12 @@ LISTED = 100  # of the unreadable notes
 
 @dataclass(frozen=True)
 class FileShare:
+    """The files that one worker reads."""
+
     number: int
     files: Sequence[NoteFile]
-    source_bytes: int  # of all the parts
+    source_bytes: int  # of all the shares
+    passed_over: Sequence[Skipped] = ()  # the files of the source that could not be read
 
 
 @dataclass
@@ -48,7 +52,7 @@ def write_part(given: FileShare, selection: Selection, draft: Draft) -> WrittenS
             progress.advance("Writing notes", count / given.source_bytes)
 
     def records() -> Iterator[bytes]:
-        for found in read_files(given.files, selection, on_bytes):
+        for found in chain(given.passed_over, read_files(given.files, selection, on_bytes)):
             if isinstance(found, Skipped):
                 part.dropped[found.cause] += 1
                 if found.fault and len(part.unreadable) < LISTED:

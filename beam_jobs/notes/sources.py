@@ -1,93 +1,78 @@
-"""Which files of a source hold its notes, and reading them in a stream."""
+"""Reading the notes of any source in a stream."""
 
-import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, field
+from itertools import chain
 from pathlib import PurePath
 
-from beam_jobs.files import open_lake, visible_files
-from beam_jobs.notes import formats
-from beam_jobs.notes.formats import Skipped
+from beam_jobs.files import list_files, open_lake, visible_files
+from beam_jobs.notes.documents import is_document, read_document
+from beam_jobs.notes.json_lines import is_json_lines, json_header, json_notes
+from beam_jobs.notes.listing import NoteFile, list_notes
+from beam_jobs.notes.rows import COLUMNS
+from beam_jobs.notes.skipped import Skipped
+from beam_jobs.notes.tables import table_header, table_notes
 from clinical_text.documents import Note
 from hetev_core.errors import DataError
+from hetev_core.tables import Reading, TableOrPath, check_named_columns, is_table, table_path
 from tfrecords_spec.manifest import MANIFEST
 from tfrecords_spec.notes import stored_notes
-
-_MIMIC_NOTES = re.compile(r"(^|/)(noteevents|discharge)([-_]?\d+|/[^/]+)?\.(csv(\.gz)?|parquet)$", re.I)
 
 
 @dataclass(frozen=True)
 class Selection:
+    """Which notes are wanted, and how their files are written."""
+
     all_categories: bool = False  # of NOTEEVENTS; by default, its discharge summaries
     admissions: frozenset[str] | None = None
-    date_order: str | None = None
-
-
-@dataclass(frozen=True)
-class NoteFile:
-    path: str
-    size: int
-    doc_id: str | None = None  # of a text file
+    reading: Reading = field(default_factory=Reading)
 
 
 def read_notes(
-    source: str, on_skip: Callable[[Skipped], object] = lambda skipped: None, selection: Selection | None = None
+    source: TableOrPath,
+    on_skip: Callable[[Skipped], object] = lambda skipped: None,
+    selection: Selection | None = None,
 ) -> Iterator[Note]:
-    """The notes of a lake, a MIMIC folder, a folder of .txt files, or CSV, Parquet or JSON Lines files.
+    """Yields the notes of a source, each with a doc_id of its own.
 
-    Each has its own doc_id. An empty or unreadable note goes to `on_skip`, and the rest go on.
+    Args:
+        source: A lake, a MIMIC folder, a folder of documents, a table or JSON Lines file, or a data frame.
+        on_skip: Is told of each note or file that is not read. The rest go on.
+        selection: Which notes to keep, and how the files are written.
     """
-    files = visible_files(source)
-    if any(PurePath(file) == PurePath(source, MANIFEST) for file in files):
-        stream = _named_apart(Note(*fields) for fields in stored_notes(open_lake(source)))
-    else:
-        stream = read_files(note_files(source, files), selection or Selection())
-    for found in stream:
-        if isinstance(found, Note):
-            yield found
+    selection = selection or Selection()
+    with table_path(source, "notes") as path:
+        files = list_files(path)
+        if is_lake(path, files):
+            stream: Iterable[Note | Skipped] = _named_apart(Note(*fields) for fields in stored_notes(open_lake(path)))
         else:
-            on_skip(found)
+            listing = list_notes(path, selection.reading, files)
+            stream = chain(listing.skipped, read_files(listing.files, selection))
+        for found in stream:
+            if isinstance(found, Note):
+                yield found
+            else:
+                on_skip(found)
 
 
-def mimic_note_files(files: dict[str, int]) -> list[NoteFile]:
-    """Of a table kept both gzipped and not, one copy."""
-    return [
-        NoteFile(path, size)
-        for path, size in files.items()
-        if _MIMIC_NOTES.search(path) and not (path.endswith(".gz") and path[:-3] in files)
-    ]
+def is_lake(source: str, files: Iterable[str]) -> bool:
+    return any(PurePath(file) == PurePath(source, MANIFEST) for file in files if file.endswith(MANIFEST))
 
 
-def note_files(source: str, files: dict[str, int]) -> list[NoteFile]:
-    """MIMIC's table of notes, else the JSON Lines files and tables of notes, else the text files."""
-    if not files:
-        raise DataError(f"{source} does not exist, or holds no files.")
-    if found := mimic_note_files(files):
-        return found
-    texts = [path for path in files if formats.TEXT_FILE.search(path)]
-    found = [
-        NoteFile(path, size)
-        for path, size in files.items()
-        if formats.JSON_LINES.search(path)
-        or (formats.TABLE.search(path) and (len(files) == 1 or formats.may_hold_notes(path)))
-    ]
-    texts = [path for path in texts if not re.match(r"(readme|licen[cs]e|sha256sums)\b", PurePath(path).name, re.I)]
-    if found and texts:
-        raise DataError(
-            f"{source} holds both .txt files and {PurePath(found[0].path).name}, so it is unclear which are the notes. "
-            f"Name that file, or the pattern '{source.rstrip('/')}/*.txt'."
-        )
-    stems = Counter(PurePath(path).stem for path in texts)
-    for path in texts:
-        stem, below = PurePath(path).stem, path.removeprefix(str(PurePath(source))).lstrip("/")
-        found.append(NoteFile(path, files[path], stem if stems[stem] == 1 else below[: -len(".txt")]))
-    if not found:
-        raise DataError(
-            f"{source} holds no notes. They are read from MIMIC's NOTEEVENTS or discharge table, .txt files, "
-            "or .csv, .parquet or .jsonl files with a field named text."
-        )
-    return found
+def check_columns(reading: Reading, sources: Iterable[str], other_roles: Iterable[str] = ()) -> None:
+    """Refuses a --column that would do nothing to the tables and JSON Lines files of these sources."""
+    if not reading.columns:
+        return
+    headers = []
+    for path in chain.from_iterable(map(visible_files, sources)):
+        if is_json_lines(path):
+            headers.append(json_header(path, reading))
+        elif is_table(path) and not is_document(path):
+            with suppress(DataError):  # The reader will say what is wrong with it.
+                headers.append(table_header(path, reading))
+    check_named_columns(reading, [*COLUMNS, *other_roles], headers)
 
 
 def read_files(
@@ -115,9 +100,7 @@ def _named_apart(stream: Iterable[Note | Skipped]) -> Iterator[Note | Skipped]:
 def _read_file(file: NoteFile, selection: Selection, on_bytes: Callable[[int], None]) -> Iterable[Note | Skipped]:
     if file.doc_id is not None:
         on_bytes(file.size)
-        return [formats.text_file(file.path, file.doc_id)]
-    if formats.JSON_LINES.search(file.path):
-        stream = formats.json_notes(file.path, on_bytes)
-    else:
-        stream = formats.table_notes(file.path, selection.all_categories, on_bytes)
-    return formats.dated(file.path, stream, selection.date_order)
+        return [read_document(file.path, file.doc_id, selection.reading)]
+    if is_json_lines(file.path):
+        return json_notes(file.path, selection.reading, on_bytes)
+    return table_notes(file.path, selection.reading, selection.all_categories, on_bytes)

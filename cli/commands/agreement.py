@@ -5,10 +5,14 @@ from typing import Annotated
 
 import typer
 
+from cli.text_options import ColumnNames, Encoding
+
 
 def command(
     first: Annotated[Path, typer.Argument(help="A brat folder, .jsonl or CoNLL file.")],
     second: Annotated[Path, typer.Argument(help="Another labelling of some or all of the same texts.")],
+    column: ColumnNames = None,
+    encoding: Encoding = None,
     json: Annotated[bool, typer.Option("--json", help="Print JSON instead of a table.")] = False,
 ) -> None:
     """Cohen's kappa and F1 between two labellings, strict and un-strict, by type.
@@ -21,7 +25,7 @@ def command(
     from cli.terminal import as_json, print_table, say
     from cli.text_output import show_remarks
 
-    found = hetev.agreement(first, second)
+    found = hetev.agreement(first, second, encoding=encoding, column=column)
     if json:
         typer.echo(as_json({"documents": found.documents, "types": found.types}))
     else:

@@ -3,6 +3,8 @@ from typing import Annotated, Literal
 
 import typer
 
+from cli.text_options import ColumnNames, Encoding
+
 
 def command(
     notes: Annotated[str, typer.Argument(help="A folder of .txt files, a CSV or JSON Lines file, MIMIC, or a lake.")],
@@ -20,6 +22,8 @@ def command(
         str | None,
         typer.Option(metavar="SOURCE", help="MIMIC or its lake, for troponin and CK-MB.", show_default="NOTES"),
     ] = None,
+    column: ColumnNames = None,
+    encoding: Encoding = None,
     date_order: Annotated[
         Literal["dmy", "mdy"] | None, typer.Option(help="Where dates like 01/02/2024 leave it open.")
     ] = None,

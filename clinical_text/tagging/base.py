@@ -87,6 +87,3 @@ class Tagger(ABC):
             if self.settings.preset != "paper":
                 mentions = follow_abbreviations(tokens.words, mentions)
             yield to_spans(tokens, mentions)
-
-
-Lesson, Settings, Epoch = TaggerJob, TaggerSettings, TaggerEpoch

@@ -1,34 +1,42 @@
 """The notes of an extraction: a source, a frame, or plain strings."""
 
 import os
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sized
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
-from beam_jobs.files import visible_files
-from beam_jobs.notes import Selection, Skipped, read_notes
-from beam_jobs.notes.formats import checked_note
+from beam_jobs.files import list_files
+from beam_jobs.notes import Skipped
+from beam_jobs.notes.skipped import checked_note
 from clinical_text.documents import Note
-from hetev.text.options import location
+from hetev.text.options import source_path
 from hetev_core.errors import DataError
+from hetev_core.tables import is_path
 
 
-def source_path(notes: Any) -> str | None:
-    """Where the notes are, or None if they are in memory."""
-    if not (isinstance(notes, str | os.PathLike) or hasattr(type(notes), "manifest") or hasattr(notes, "manifest")):
-        return None
-    path = location(notes)
-    may_be_a_note = isinstance(notes, str) and len(path.split()) > 1
-    if may_be_a_note and not (len(path) < 256 and visible_files(path)):
+def notes_path(notes: Any) -> AbstractContextManager[str | None]:
+    """The name under which readers find the notes, or None for plain strings."""
+    if isinstance(notes, str) and len(notes.split()) > 1 and not _is_found(notes):
         # It is not quoted, as it may be a note.
         raise DataError("No file or folder has the name given for the notes. In Python, give texts as a list: [text].")
-    return path
+    if isinstance(notes, Mapping):
+        is_table = any(isinstance(cells, Sized) and not isinstance(cells, str) for cells in notes.values())
+    else:
+        is_table = hasattr(notes, "columns")
+    if is_table or is_path(notes) or hasattr(notes, "manifest"):
+        return source_path(notes, "notes")
+    return nullcontext()
 
 
-def notes_of(notes: Any, on_skip: Callable[[Skipped], object], selection: Selection) -> Iterator[Note]:
-    if path := source_path(notes):
-        yield from read_notes(path, on_skip, selection)
-        return
-    for name, text in _named_texts(notes):
+def _is_found(path: str) -> bool:
+    try:
+        return bool(list_files(path))
+    except (OSError, ValueError, DataError):  # too long for a name, or no name at all
+        return False
+
+
+def plain_notes(texts: Any, on_skip: Callable[[Skipped], object]) -> Iterator[Note]:
+    for name, text in _named_texts(texts):
         found = checked_note(Note(name, text))
         if isinstance(found, Note):
             yield found

@@ -21,6 +21,9 @@ from clinical_text.documents import Document, Note, text_digest
 if TYPE_CHECKING:
     from clinical_text.tagging.base import Tagger
 
+Terms = tuple[tuple[str, str], ...]
+"""A lexicon's additions, each as its class and its words."""
+
 cached_rules = cache(Rules)
 
 
@@ -41,7 +44,7 @@ class ReadBatch(NamedTuple):
 class NoteReader:
     """Applies the rules to a batch of notes. With a `brat` folder, it also makes the files for their review."""
 
-    terms: tuple[tuple[str, str], ...]
+    terms: Terms
     limits: tuple[str, ...]
     model: Path | None
     brat: Path | None

@@ -1,29 +1,29 @@
 """`hetev.extract`: from notes to spans and cases, and to a folder with a review page."""
 
+import io
 from collections.abc import Iterator
-from contextlib import nullcontext
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
-import pyarrow as pa
-
-from beam_jobs.notes import Selection, Skipped
+from beam_jobs.notes import Selection, check_columns, read_notes
 from beam_jobs.notes.lab_results import LabResults
 from clinical_text.ami.lexicon import TYPES
-from hetev.extraction.cases import IN_NO_ORDER, case_table, open_case_store
-from hetev.extraction.folder import RECORD, SKIPPED, ExtractionFolder, stored_span_lines, writing_folder
-from hetev.extraction.inputs import notes_of, source_path
-from hetev.extraction.lexicons import load_rules
+from clinical_text.documents import Note
+from hetev.extraction.cases import CaseStore, case_table, open_case_store
+from hetev.extraction.folder import RECORD, ExtractionFolder, stored_span_lines, writing_folder
+from hetev.extraction.inputs import notes_path, plain_notes
+from hetev.extraction.lexicons import LEXICON_COLUMNS, load_rules
 from hetev.extraction.reading import NoteReader, cached_tagger
-from hetev.extraction.result import Extraction, ExtractionCounts
+from hetev.extraction.result import Extraction
+from hetev.extraction.tally import Tally
 from hetev.extraction.workers import read_batches
 from hetev.reporting.review import ListedCase
 from hetev.text.options import as_list, location
 from hetev_core import progress
 from hetev_core.errors import DataError
 from hetev_core.runs import write_json
-
-_NAMED_IN_REMARKS = 10
+from hetev_core.tables import ColumnOption, Reading, table_path
 
 
 def extract(
@@ -34,6 +34,8 @@ def extract(
     lexicon: Any = None,
     limit: str | list[str] | None = None,
     labs: Any = None,
+    column: ColumnOption = None,
+    encoding: str | None = None,
     date_order: str | None = None,
     overwrite: bool = False,
 ) -> Extraction:
@@ -47,6 +49,8 @@ def extract(
         lexicon: A table of further terms, with the columns `term` and `type`, or a list of such tables.
         limit: An upper limit of normal, such as "troponin T=14 ng/L", or a list of them.
         labs: Records or a lake with troponin and CK-MB results. By default, those beside the notes.
+        column: The columns that have other names, as "text=BODY", a list of those, or a dict.
+        encoding: That of the files, where it is not UTF-8.
         date_order: "dmy" or "mdy", where dates like 01/02/2024 leave it open.
         overwrite: Replace an earlier folder, unless someone has edited it.
 
@@ -57,52 +61,52 @@ def extract(
         >>> hetev.extract(["Acute inferior STEMI."]).cases["ami"].to_pylist()
         ['yes']
     """
-    source, limits = source_path(notes), tuple(as_list(limit))
-    terms, rules = load_rules(as_list(lexicon), limits)
-    tagger = _checked_tagger(model)
-    lab_results = _lab_results(labs, source)
-    counts, skipped, span_lines = ExtractionCounts(), list[Skipped](), list[bytes]()
+    reading, limits = Reading.of(column=column, encoding=encoding, date_order=date_order), tuple(as_list(limit))
+    folder_path = Path(out) if out else None
+    tally = Tally()
+    with ExitStack() as stack:
+        source = stack.enter_context(notes_path(notes))
+        lexicons = [stack.enter_context(table_path(each, "lexicon")) for each in as_list(lexicon)]
+        check_columns(reading, [source, *lexicons] if source else lexicons, LEXICON_COLUMNS)
+        terms, rules = load_rules(lexicons, limits, reading)
+        tagger = _checked_tagger(model)
+        lab_results = _lab_results(labs, source)
+        folder = stack.enter_context(writing_folder(folder_path, overwrite=overwrite)) if folder_path else None
+        store = stack.enter_context(open_case_store(folder.draft if folder else None))
 
-    def on_skip(note: Skipped) -> None:
-        if note.fault:
-            skipped.append(note)
-            counts.unreadable += 1
-        else:
-            counts.left_out[note.cause] += 1
-
-    with (
-        writing_folder(Path(out), overwrite=overwrite) if out else nullcontext() as folder,
-        open_case_store(folder.draft if folder else None) as store,
-    ):
+        found = read_notes(source, tally.skip, Selection(reading=reading)) if source else plain_notes(notes, tally.skip)
         reader = NoteReader(terms, limits, tagger, folder.brat if folder else None)
-        with progress.step("Notes read") as step:
-            for batch in read_batches(reader, notes_of(notes, on_skip, Selection(date_order=date_order))):
-                store.add(batch)
-                if folder:
-                    folder.add_notes(batch)
-                else:
-                    span_lines.append(batch.entities)
-                counts.notes += len(batch.notes)
-                counts.entities += batch.entities.count(b"\n")
-                step.done = counts.notes
-        if not counts.notes:
-            causes = " ".join(_skip_remarks(skipped[:3], None))
+        span_lines = _read_all(reader, found, store, folder, tally)
+        if not tally.counts.notes:
+            causes = " ".join(tally.remarks(None)[:3])
             raise DataError(f"{source or 'The source'} holds no note that can be read. {causes}".strip())
-        cases = case_table(_listed(store.cases(lab_results, rules.limits), counts, folder))
+        cases = case_table(_listed(store.cases(lab_results, rules.limits), tally, folder))
         if folder:
-            folder.write_skipped(skipped)
-            folder.page.write(tagger.name if tagger else None, len(skipped))
             given = {"source": source, "model": tagger and str(tagger), "labs": labs and location(labs)}
-            write_json(folder.draft / RECORD, given | {"terms": terms, "limits": rules.limits.table, "counts": counts})
-    path = Path(out) if out else None
-    return Extraction(
-        cases,
-        _skipped_table(skipped),
-        counts,
-        _skip_remarks(skipped, path) + _order_remarks(counts),
-        path,
-        stored_span_lines(path) if path else lambda: b"".join(span_lines),
-    )
+            folder.write_skipped(tally.skipped)
+            folder.page.write(tagger.name if tagger else None, tally.counts.unreadable)
+            record = given | {"terms": terms, "limits": rules.limits.table, "counts": tally.counts}
+            write_json(folder.draft / RECORD, record)
+    read_spans = stored_span_lines(folder_path) if folder_path else span_lines.getvalue
+    return Extraction(cases, tally.skipped_table(), tally.counts, tally.remarks(folder_path), folder_path, read_spans)
+
+
+def _read_all(
+    reader: NoteReader, notes: Iterator[Note], store: CaseStore, folder: ExtractionFolder | None, tally: Tally
+) -> io.BytesIO:
+    """Returns the lines of entities.jsonl, where there is no folder to hold them."""
+    span_lines = io.BytesIO()
+    with progress.step("Notes read") as step:
+        for batch in read_batches(reader, notes):
+            store.add(batch)
+            if folder:
+                folder.add_notes(batch)
+            else:
+                span_lines.write(batch.entities)
+            tally.counts.notes += len(batch.notes)
+            tally.counts.entities += batch.entities.count(b"\n")
+            step.advance(len(batch.notes))
+    return span_lines
 
 
 def _checked_tagger(model: Any) -> Path | None:
@@ -133,34 +137,11 @@ def _lab_results(labs: Any, source: str | None) -> LabResults | None:
 
 
 def _listed(
-    cases: Iterator[tuple[ListedCase, list[str]]], counts: ExtractionCounts, folder: ExtractionFolder | None
+    cases: Iterator[tuple[ListedCase, list[str]]], tally: Tally, folder: ExtractionFolder | None
 ) -> Iterator[ListedCase]:
     """Counts and writes each case on its way."""
     for case, traits in cases:
-        counts.cases.update(traits)
+        tally.counts.cases.update(traits)
         if folder:
             folder.add_case(case)
         yield case
-
-
-def _skipped_table(skipped: list[Skipped]) -> pa.Table:
-    columns = {"doc_id": [each.doc_id for each in skipped], "cause": [each.cause for each in skipped]}
-    return pa.table(columns, pa.schema(dict.fromkeys(columns, pa.string())))
-
-
-def _skip_remarks(skipped: list[Skipped], out: Path | None) -> list[str]:
-    remarks = [f"Skipped {each.doc_id}: {each.cause}." for each in skipped[:_NAMED_IN_REMARKS]]
-    if len(skipped) > _NAMED_IN_REMARKS:
-        full_list = out / SKIPPED if out else "`skipped`"
-        remarks.append(f"Skipped {len(skipped) - _NAMED_IN_REMARKS:,} more: {full_list} names them all.")
-    return remarks
-
-
-def _order_remarks(counts: ExtractionCounts) -> list[str]:
-    if not counts.cases[IN_NO_ORDER]:
-        return []
-    return [
-        f"Admissions with several notes, not all with a clear charttime or chartdate: {counts.cases[IN_NO_ORDER]:,}. "
-        "The last note decides `ami`, so theirs keep the order of the source. For dates like 01/02/2024, pass "
-        "--date-order."
-    ]

@@ -8,7 +8,7 @@ from typing import Any
 
 from msgspec import structs
 
-from beam_jobs.tables import VERBATIM, TableReader
+from beam_jobs.tables import read_table
 from clinical_text.annotations import short_name
 from clinical_text.documents import Document, text_digest
 from clinical_text.runs import AblationRecord, Arm, WordsRecipe
@@ -17,7 +17,7 @@ from clinical_text.tagging.base import TaggerJob, TaggerSettings
 from clinical_text.tagging.experiments import cross_validate
 from clinical_text.tagging.hints import has_ami_types
 from clinical_text.words.features import NO_GENSIM, has_gensim
-from hetev.text.annotated import training_documents
+from hetev.text.annotated import reading_of, training_documents
 from hetev.text.options import as_list, as_paths, flag, given_options, location, refuse_unused
 from hetev.text.taggers import tagger_class
 from hetev.text.variants import CLINICAL, GENERAL, VARIANTS, Variant, options_read_by
@@ -26,6 +26,7 @@ from hetev_core import progress
 from hetev_core.errors import DataError
 from hetev_core.folders import publishing
 from hetev_core.runs import RECORD, read_json, write_json
+from hetev_core.tables import IDENTIFIER, Reading, TableOrPath
 
 CURVE_PERCENTS = (10, 20, 40, 60, 80, 100)
 _OF_EVERY_ROW = ("annotations", "lake", "notes", "patients", "folds", "seed", "encoding", "column")
@@ -65,17 +66,18 @@ def ablate_text(name: str, *, out: str | Path | None = None, overwrite: bool = F
     variants = _chosen_variants(name, given)
     given = {"folds": 5 if is_curve else 10, "seed": 0} | given
     paths = as_paths(given.get("annotations"))
-    documents, remarks = training_documents(paths)
+    reading = reading_of(given)
+    documents, remarks = training_documents(paths, reading)
     if "patients" in given:
-        _assign_patients(documents, location(given["patients"]))
+        _assign_patients(documents, given["patients"], reading)
     title = short_name(paths[0])
     folder = Path(out or f"runs/ablate-{name}-{title}")
     with publishing(folder, RECORD, overwrite=overwrite, resumable=True) as draft:
         working = draft / ".working"
         working.mkdir(exist_ok=True)
         with (
-            WordFeatureLearner.of_notes_or_lake(given.get("notes"), given.get("lake"), working) as clinical,
-            WordFeatureLearner([location(each) for each in as_list(given.get("general"))], working) as general,
+            WordFeatureLearner.of_options(given, working, reading) as clinical,
+            WordFeatureLearner(as_list(given.get("general")), working, reading) as general,
         ):
             _keep_apart(documents, clinical)
             rows = _Rows(given, documents, {CLINICAL: clinical, GENERAL: general}, working, remarks)
@@ -197,12 +199,10 @@ def _keep_apart(documents: Sequence[Document], learner: WordFeatureLearner) -> N
     learner.admits = lambda note: note.subject_id not in patients and text_digest(note.text) not in owners
 
 
-def _assign_patients(documents: Sequence[Document], table: str) -> None:
-    batches = TableReader({"doc_id": VERBATIM, "subject_id": VERBATIM.or_empty}).batches(table)
-    patients = {
-        row["doc_id"].strip(): (row["subject_id"] or "").strip() for batch in batches for row in batch.to_pylist()
-    }
+def _assign_patients(documents: Sequence[Document], table: TableOrPath, reading: Reading) -> None:
+    rows = read_table(table, {"doc_id": IDENTIFIER, "subject_id": IDENTIFIER.or_empty}, reading, "patients")
+    patients = {row["doc_id"]: row["subject_id"] for row in rows.to_pylist()}
     for document in documents:
         if not patients.get(document.doc_id):
-            raise DataError(f"{table} names no subject_id for the document {document.doc_id}.")
+            raise DataError(f"--patients names no subject_id for the document {document.doc_id}.")
         document.subject_id = patients[document.doc_id]

@@ -11,7 +11,7 @@ from clinical_text.documents import text_digest
 from clinical_text.runs import EVALUATIONS, Evaluation, Results
 from clinical_text.scores import ALL, Counts, Score
 from clinical_text.tagging.folds import group_names
-from hetev.text.annotated import irregularities
+from hetev.text.annotated import irregularities, reading_of
 from hetev.text.options import as_paths, location
 from hetev.text.taggers import load_tagger, read_tagger_record
 from hetev_core import progress
@@ -58,7 +58,8 @@ def evaluate_tagger(
     if conll and Path(conll).exists():
         raise DataError(f"{conll} exists, so it is left alone. Choose another --conll.")
     record, irregular = read_tagger_record(folder), Counter[str]()
-    documents = read_annotations(paths, irregular)
+    reading = reading_of({"annotations": paths, "encoding": encoding, "column": column})
+    documents = read_annotations(paths, irregular, reading)
     predicted = list(load_tagger(folder).stream(progress.track(documents, "Tagging")))
     results = Results.of(group_names(documents), documents, predicted)
     digests, learned = [text_digest(document.text) for document in documents], set(record.documents)

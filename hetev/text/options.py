@@ -2,10 +2,12 @@
 
 import os
 from collections.abc import Iterable, Mapping
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any
 
 from hetev_core.errors import DataError
+from hetev_core.tables import table_path
 
 DEFAULT_LAKE = "lake"
 _RANGES = {
@@ -36,6 +38,11 @@ def location(given: Any) -> str:
     if path is None:
         raise DataError(f"A path is needed here, and this is a {type(given).__name__}.")
     return os.fspath(path)
+
+
+def source_path(given: Any, what: str) -> AbstractContextManager[str]:
+    """The name under which readers find a path, a lake or a table in memory, for the length of a `with` block."""
+    return table_path(given.path if hasattr(given, "manifest") else given, what)
 
 
 def as_paths(given: Any) -> list[Path]:

@@ -14,7 +14,7 @@ from clinical_text.runs import TaggerRecord, WordsRecord
 from clinical_text.tagging.base import TaggerEpoch, TaggerJob, TaggerSettings
 from clinical_text.tagging.hints import has_ami_types
 from clinical_text.words.features import NO_GENSIM, WordFeatures, has_gensim
-from hetev.text.annotated import training_documents
+from hetev.text.annotated import reading_of, training_documents
 from hetev.text.models import TAGGERS, TEXT_OPTIONS
 from hetev.text.options import as_list, as_paths, flag, given_options, location, refuse_unused
 from hetev.text.taggers import load_tagger, tagger_class
@@ -23,6 +23,7 @@ from hetev_core import progress
 from hetev_core.errors import DataError
 from hetev_core.folders import continue_or_restart, publishing
 from hetev_core.runs import RECORD, checksums, read_json, write_json
+from hetev_core.tables import is_path
 
 FEWEST_TOKENS = 10_000
 """A lake's notes with fewer teach nothing about words, and are not used unasked."""
@@ -87,12 +88,12 @@ def train_text(
 def _train_words(model: str, out: Path | None, seed: int, given: dict[str, Any], overwrite: bool) -> TrainedWords:
     chosen = {name: given[name] for name in ("size", "min_count", "epochs") if name in given}
     recipe = structs.replace(DEFAULTS[model], seed=seed, **chosen)
-    notes = given.get("notes")
-    source_name = "notes" if notes is None else short_name(location(as_list(notes)[0]))
+    first_source = as_list(given.get("notes", "notes"))[0]
+    source_name = short_name(first_source) if is_path(first_source) else "notes"
     out = out or Path("runs", f"{model}-{source_name}-{seed}")
     with (
         publishing(out, RECORD, overwrite=overwrite) as draft,
-        WordFeatureLearner.of_notes_or_lake(notes, given.get("lake"), draft) as learner,
+        WordFeatureLearner.of_options(given, draft, reading_of(given)) as learner,
     ):
         record = learner.learn(recipe, draft)
     return TrainedWords(out, record, learner.remarks())
@@ -101,7 +102,8 @@ def _train_words(model: str, out: Path | None, seed: int, given: dict[str, Any],
 def _train_tagger(model: str, out: Path | None, seed: int, given: dict[str, Any], overwrite: bool) -> TrainedTagger:
     learns_words = model != "dictionary" and _learns_word_features(given)
     paths = as_paths(given.get("annotations"))
-    documents, remarks = training_documents(paths)
+    reading = reading_of(given)
+    documents, remarks = training_documents(paths, reading)
     settings = _choose_settings(model, given, documents)
     run = out or Path("runs", f"{model}-{short_name(paths[0])}-{seed}")
     resume = "resume" in given
@@ -110,7 +112,7 @@ def _train_tagger(model: str, out: Path | None, seed: int, given: dict[str, Any]
         working.mkdir(exist_ok=True)
         files = _WordFiles(**{name: Path(location(given[name])) for name in ("vectors", "clusters") if name in given})
         if learns_words:
-            with WordFeatureLearner.of_notes_or_lake(given.get("notes"), given.get("lake"), working) as learner:
+            with WordFeatureLearner.of_options(given, working, reading) as learner:
                 remarks += _add_learned(files, learner, given, home=working if out else Path("runs"))
         job = TaggerJob(documents, load_word_features(files.vectors, files.clusters), settings, seed)
         recipe = (model, seed, settings, documents, job.words.digest)

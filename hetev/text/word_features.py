@@ -1,14 +1,14 @@
 """Learning word vectors and Brown clusters from notes, and finding runs that already have."""
 
 import tempfile
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, suppress
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
 from beam_jobs.files import open_lake, visible_files
-from beam_jobs.notes import Skipped, read_notes
+from beam_jobs.notes import Selection, Skipped, read_notes
 from clinical_text.documents import Note
 from clinical_text.runs import WordsRecipe, WordsRecord
 from clinical_text.words.corpus import Corpus, write_corpus
@@ -22,11 +22,12 @@ from clinical_text.words.features import (
     read_vectors,
     write_clusters,
 )
-from hetev.text.options import DEFAULT_LAKE, as_list, location
+from hetev.text.options import DEFAULT_LAKE, as_list, location, source_path
 from hetev_core import progress
 from hetev_core.errors import DataError
 from hetev_core.folders import publishing
 from hetev_core.runs import RECORD, checksums, read_record, verify, write_json
+from hetev_core.tables import Reading
 from tfrecords_spec.manifest import MANIFEST
 
 DEFAULTS = {"word2vec": WordsRecipe("word2vec", 100, 3), "brown": WordsRecipe("brown", 1000, 1)}
@@ -50,29 +51,34 @@ class WordFeatureLearner:
     """Tokenizes its notes once, however many models learn from them. Use it in a `with` block.
 
     Args:
-        sources: The notes.
+        sources: The notes: paths, lakes or tables.
         scratch: A private folder, for the tokenized text.
+        reading: How the notes' files are written.
     """
 
-    def __init__(self, sources: Sequence[str], scratch: Path, lake_fingerprint: str | None = None) -> None:
-        for source in sources:
-            if not visible_files(source):
-                raise DataError(f"{source} does not exist, or holds no files.")
-        self.sources, self.scratch, self.lake_fingerprint = sources, scratch, lake_fingerprint
+    def __init__(self, sources: Sequence[Any], scratch: Path, reading: Reading) -> None:
+        self._cleanup = ExitStack()
+        self.sources = [self._cleanup.enter_context(source_path(source, "notes")) for source in sources]
+        self.scratch, self.reading = scratch, reading
+        self.lake_fingerprint: str | None = None
         self.admits: Callable[[Note], bool] = lambda note: True
         self._faults: list[Skipped] = []
-        self._cleanup = ExitStack()
+        for source in self.sources:
+            if not visible_files(source):
+                self._cleanup.close()
+                raise DataError(f"{source} does not exist, or holds no files.")
 
     @classmethod
-    def of_notes_or_lake(cls, notes: Any, lake: Any, scratch: Path) -> Self:
-        """It has no sources where the lake has no notes, or the default lake is not there."""
-        if notes is not None:
-            return cls([location(source) for source in as_list(notes)], scratch)
-        if lake is None and not Path(DEFAULT_LAKE, MANIFEST).exists():
-            return cls([], scratch)
-        path = location(lake or DEFAULT_LAKE)
-        stored = open_lake(path).manifest.notes
-        return cls([path], scratch, stored.fingerprint) if stored else cls([], scratch)
+    def of_options(cls, given: Mapping[str, Any], scratch: Path, reading: Reading) -> Self:
+        """Learns from `notes`, or else `lake`. A lake without notes, or no default lake, leaves it with no sources."""
+        if "notes" in given:
+            return cls(as_list(given["notes"]), scratch, reading)
+        learner = cls([], scratch, reading)
+        if "lake" in given or Path(DEFAULT_LAKE, MANIFEST).exists():
+            lake = location(given.get("lake", DEFAULT_LAKE))
+            if stored := open_lake(lake).manifest.notes:
+                learner.sources, learner.lake_fingerprint = [lake], stored.fingerprint
+        return learner
 
     def __enter__(self) -> Self:
         return self
@@ -83,7 +89,8 @@ class WordFeatureLearner:
     def notes(self) -> Iterator[Note]:
         self._faults.clear()
         for source in self.sources:
-            yield from progress.track(read_notes(source, self._note_fault), "Notes read")
+            notes = read_notes(source, self._note_fault, Selection(reading=self.reading))
+            yield from progress.track(notes, "Notes read")
 
     def _note_fault(self, skipped: Skipped) -> None:
         if skipped.fault:
@@ -91,7 +98,7 @@ class WordFeatureLearner:
 
     def remarks(self) -> list[str]:
         """Names the notes that could not be read."""
-        lines = [f"Note {fault.doc_id} is left out: {fault.cause}." for fault in self._faults[:_NAMED_FAULTS]]
+        lines = [f"{fault.doc_id} is left out: {fault.cause}." for fault in self._faults[:_NAMED_FAULTS]]
         if len(self._faults) > _NAMED_FAULTS:
             lines.append(f"{len(self._faults) - _NAMED_FAULTS:,} more empty or unreadable notes are left out.")
         return lines

@@ -79,7 +79,10 @@ def test_text_files_that_cannot_be_read_do_not_stop_the_rest(tmp_path):
     for name, content in contents.items():
         (tmp_path / name).parent.mkdir(exist_ok=True)
         (tmp_path / name).write_bytes(content)
-    assert read(tmp_path) == ([Note("a/x", TEXT), Note("b/x", "x")], [("empty", "empty"), ("latin", "not UTF-8 text")])
+    notes, skipped = read(tmp_path)
+    assert notes == [Note("a/x", TEXT), Note("b/x", "x")]
+    assert [name for name, _ in skipped] == [".hidden.txt", "empty", "latin"]
+    assert "--encoding" in skipped[2][1]
     assert source_contents(str(tmp_path), Settings()) == ("notes",)
 
 

@@ -45,7 +45,7 @@ def test_a_folder_gives_entities_cases_and_brat_files(notes, tmp_path):
     (notes / "binary.txt").write_bytes(b"\xff\xfe\x00secret")
     result = run(notes, "--out", out := tmp_path / "out")
     assert "Skipped blank: empty." in result.stderr
-    assert "Skipped binary: not UTF-8 text." in result.stderr
+    assert "Skipped binary: not UTF-8 text (name its encoding" in result.stderr
     assert "blank,empty" in (out / "skipped.csv").read_text()
     assert stat.S_IMODE(out.stat().st_mode) == 0o700
 

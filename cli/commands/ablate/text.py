@@ -5,6 +5,8 @@ from typing import Annotated, Any
 
 import typer
 
+from cli.text_options import ColumnNames, Encoding
+
 Annotations = Annotated[list[Path], typer.Option(help="A brat folder, .jsonl or CoNLL file. May be repeated.")]
 LakePath = Annotated[str, typer.Option(help="The lake whose notes give the clinical word features.")]
 Notes = Annotated[list[str] | None, typer.Option(help="Notes to read in place of the lake's. May be repeated.")]
@@ -38,6 +40,8 @@ def features(
     seed: Seed = 0,
     epochs: Epochs = None,
     networks: Networks = None,
+    column: ColumnNames = None,
+    encoding: Encoding = None,
     out: Out = None,
     overwrite: Overwrite = False,
 ) -> None:
@@ -60,6 +64,8 @@ def learning_curve(
     seed: Seed = 0,
     epochs: Epochs = None,
     networks: Networks = None,
+    column: ColumnNames = None,
+    encoding: Encoding = None,
     out: Out = None,
     overwrite: Overwrite = False,
 ) -> None:

@@ -1,0 +1,51 @@
+"""Tables with a note in each row, MIMIC's among them."""
+
+from collections.abc import Callable, Iterator
+from pathlib import PurePath
+
+from msgspec import structs
+
+from beam_jobs.notes.rows import COLUMNS, NO_TEXT, RowReader
+from beam_jobs.notes.skipped import Skipped
+from beam_jobs.tables import TableReader
+from clinical_text.documents import Note
+from hetev_core.errors import DataError
+from hetev_core.tables import Reading, plain_name
+from hetev_core.tables.columns import find_columns
+
+_NOTEEVENTS = {"rowid", "hadmid", "category", "description"}
+_EICU_NOTE = {"patientunitstayid", "notepath"}
+
+
+def table_header(path: str, reading: Reading) -> list[str]:
+    return TableReader(COLUMNS, reading).header(path)
+
+
+def why_no_notes(header: list[str], reading: Reading) -> str | None:
+    """What keeps a table with this header from being one of notes, if anything does."""
+    if _EICU_NOTE.issubset(map(plain_name, header)):
+        return "is eICU's table of picks from forms, which holds no written notes"
+    if "text" not in find_columns(header, COLUMNS, reading):
+        return "has no column of notes"
+    return None
+
+
+def table_notes(
+    path: str, reading: Reading, all_categories: bool, on_bytes: Callable[[int], None]
+) -> Iterator[Note | Skipped]:
+    header = table_header(path, reading)
+    if cause := why_no_notes(header, reading):
+        raise DataError(f"{path} {cause}. {NO_TEXT}")
+    is_noteevents = _NOTEEVENTS.issubset(map(plain_name, header))
+    row_reader = RowReader(path, reading, summaries_only=is_noteevents and not all_categories)
+    table = TableReader(COLUMNS, structs.replace(reading, max_unreadable=100), on_bytes=on_bytes)
+    count = 0
+    for batch in table.batches(path):
+        rows = [row for row in batch.to_pylist() if any(row.values())]
+        yield from row_reader.notes(rows, range(count + 1, count + 1 + len(rows)))
+        count += len(rows)
+    name = PurePath(path).name
+    for fault in table.unreadable:
+        yield Skipped(f"{name}, row {fault.row}", fault.cause)
+    for _ in range(table.rows_unreadable - len(table.unreadable)):
+        yield Skipped(f"{name}, a later row", "cannot be read")

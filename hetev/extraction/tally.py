@@ -1,0 +1,49 @@
+"""Keeps count during an extraction, and says what was not read."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import pyarrow as pa
+
+from beam_jobs.notes import Skipped
+from hetev.extraction.cases import IN_NO_ORDER
+from hetev.extraction.folder import SKIPPED
+from hetev.extraction.result import ExtractionCounts
+
+_NAMED_IN_REMARKS = 10
+
+
+@dataclass
+class Tally:
+    counts: ExtractionCounts = field(default_factory=ExtractionCounts)
+    skipped: list[Skipped] = field(default_factory=list)  # every file and fault; notes that a rule left out are counted
+
+    def skip(self, skipped: Skipped) -> None:
+        if skipped.fault:
+            self.counts.unreadable += 1
+        if skipped.fault or skipped.is_file:
+            self.skipped.append(skipped)
+        else:
+            self.counts.left_out[skipped.cause] += 1
+
+    def skipped_table(self) -> pa.Table:
+        columns = {"doc_id": [each.doc_id for each in self.skipped], "cause": [each.cause for each in self.skipped]}
+        return pa.table(columns, pa.schema(dict.fromkeys(columns, pa.string())))
+
+    def remarks(self, out: Path | None) -> list[str]:
+        named = sorted(self.skipped, key=lambda each: not each.fault)[:_NAMED_IN_REMARKS]
+        if len(self.skipped) > _NAMED_IN_REMARKS:
+            named = [each for each in named if each.fault]
+        remarks = [f"Skipped {each.doc_id}: {each.cause}." for each in named]
+        if len(named) < len(self.skipped):
+            others = len(self.skipped) - len(named)
+            remarks.append(
+                f"Skipped {others:,} other files or notes: {out / SKIPPED if out else '`skipped`'} names them."
+            )
+        if count := self.counts.cases[IN_NO_ORDER]:
+            remarks.append(
+                f"Admissions with several notes, not all with a clear charttime or chartdate: {count:,}. "
+                "The last note decides `ami`, so theirs keep the order of the source. For dates like 01/02/2024, pass "
+                "--date-order."
+            )
+        return remarks
