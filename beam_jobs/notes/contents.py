@@ -12,6 +12,7 @@ from beam_jobs.notes.sources import Selection, read_files
 from beam_jobs.notes.tables import why_no_notes
 from beam_jobs.settings import Settings
 from beam_jobs.sources import open_source
+from beam_jobs.sources.physionet import PhysioNet2012
 from beam_jobs.tables import TableReader
 from clinical_text.documents import Note
 from hetev_core.errors import DataError
@@ -39,8 +40,9 @@ def source_contents(source: str, settings: Settings, reading: Reading | None = N
     is_folder_with_tables = source not in files and "*" not in source and any(map(_is_plain_table, files))
     if is_folder_with_tables:
         with suppress(DataError):
-            open_source(source, settings)
-            return (EVENTS,)  # such as MEDS, with a log file in it
+            # A folder of MEDS may hold a log file. PhysioNet's layout goes by names, and its content is not here.
+            if not isinstance(open_source(source, settings), PhysioNet2012):
+                return (EVENTS,)
     return (NOTES,)
 
 

@@ -18,6 +18,7 @@ from hetev_core.tables import Reading, is_table
 
 _MIMIC_NOTES = re.compile(r"(^|/)(noteevents|discharge)([-_]?\d+|/[^/]+)?\.(csv(\.gz)?|parquet)$", re.I)
 _ABOUT_THE_DATA = re.compile(r"(readme|licen[cs]e|sha256sums)\b", re.I)
+_OWN_DRAFT = re.compile(r"(^|/)\.[^/]+\.(incomplete/|lock$)")  # where --out lies within the source
 _HETEV_FOLDER_MARKS = ("extract.json", "run.json", ".hetev-lake")
 
 
@@ -82,7 +83,8 @@ def _without_clutter(listing: Listing, files: dict[str, int]) -> dict[str, int]:
     kept = {}
     for path, size in files.items():
         if is_hidden(listing.source, path):
-            listing.skip(path, "is hidden: a name on its path starts with . or _ or ~$", fault=False)
+            if not _OWN_DRAFT.search(path):
+                listing.skip(path, "is hidden: a name on its path starts with . or _ or ~$", fault=False)
         elif path.startswith(outputs):
             listing.skip(path, "is in a folder that hetev wrote", fault=False)
         elif path.lower().endswith(".gz") and path[:-3] in files:

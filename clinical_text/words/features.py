@@ -72,8 +72,9 @@ def read_vectors(path: Path) -> Vectors:
     # A space in a word puts the binary format out of step, and its letters are then read as huge numbers.
     if not matrix.size or not (np.abs(matrix) < _LARGEST_COORDINATE).all():
         raise DataError(
-            f"{file} holds no whole set of word vectors in the format of word2vec or GloVe. A binary file's name ends "
-            "in .bin, and its words hold no spaces. Export any other model with save_word2vec_format(binary=False)."
+            f"{file} holds no word vectors in the format of word2vec or GloVe, or is cut short. "
+            "A binary file's name ends in .bin, and its words hold no spaces. "
+            "Export any other model with save_word2vec_format(binary=False)."
         )
     # No token holds a space, so such a word could never be looked up.
     kept = _first_of_each((word, row) for row, word in enumerate(words) if word and word.split() == [word])

@@ -155,3 +155,26 @@ import beam_jobs.notes.shards
 assert len(list(beam_jobs.notes.read_notes(sys.argv[1]))) == 3 and "apache_beam" not in sys.modules
 """
     subprocess.run([sys.executable, "-c", script, write(tmp_path / "NOTEEVENTS.csv", NOTEEVENTS)], check=True)
+
+
+EICU_NOTE = "noteid,patientunitstayid,notepath,notetext\n1,2,notes/Progress Notes,Performed\n"
+
+
+@pytest.mark.parametrize(
+    ("files", "expected"),
+    [
+        ({"100001.txt": "Chest pain.", "100002.txt": "Fall.", "ages.csv": "age\n70\n"}, "notes"),
+        ({"set-a/132539.txt": "Time,Parameter,Value\n00:00,RecordID,132539\n"}, "events"),
+        ({"note.csv": EICU_NOTE, "patient.csv": "patientunitstayid\n2\n", "LICENSE.txt": "Open."}, "events"),
+        ({"events.txt": "subject_id\ttime\tcode\n1\t2024-01-31\tK\n"}, "events"),
+    ],
+)
+def test_notes_are_told_from_events_by_what_the_files_hold(tmp_path, files, expected):
+    for name, content in files.items():
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_text(content)
+    assert source_contents(str(tmp_path), Settings()) == (expected,)
+    if "note.csv" in files:
+        for source in (tmp_path, tmp_path / "note.csv"):
+            with pytest.raises(DataError, match=r"no (written )?notes"):
+                read(source)

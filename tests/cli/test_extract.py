@@ -1,10 +1,15 @@
 import csv
 import json
 import stat
+import subprocess
+import sys
 
+import pandas as pd
+import polars as pl
 import pytest
 from typer.testing import CliRunner
 
+import hetev
 from cli.app import app
 from clinical_text.brat import read_brat
 from hetev.extraction import workers
@@ -171,3 +176,84 @@ def test_a_lexicons_mistake_names_its_file(notes, tmp_path):
     (tmp_path / "terms.csv").write_text("term,type\n<b>ache</b>,Symptom\n")
     with pytest.raises(DataError, match=r"terms\.csv: The lexicon has no class b"):
         run(notes, "--out", tmp_path / "out", "--lexicon", tmp_path / "terms.csv")
+
+
+@pytest.mark.parametrize("name", ["notes.csv", "notes.jsonl"])
+@pytest.mark.parametrize("missing", ["NULL", "NA", "nan", r"\N"])
+def test_a_missing_id_joins_no_notes(tmp_path, name, missing):
+    rows = [{"subject_id": missing, "hadm_id": missing, "text": text} for text in ("Acute STEMI.", "Knee pain.")]
+    lines = [json.dumps(row) for row in rows] if "json" in name else map(",".join, [rows[0], *map(dict.values, rows)])
+    (tmp_path / name).write_text("\n".join(lines) + "\n")
+    cases = hetev.extract(tmp_path / name).cases.select(["subject_id", "hadm_id", "ami"])
+    assert cases.to_pydict() == {"subject_id": [None, None], "hadm_id": [None, None], "ami": ["yes", "no"]}
+
+
+@pytest.mark.parametrize("last", ['Stuck by a needle 1"', 'A 2" cut.', "Fall."])
+def test_a_stray_quote_gives_no_note_to_another_patient(tmp_path, last):
+    rows = ["subject_id\ttext", '1\t"Feels fine, she says.', "2\tAcute anterior STEMI.", f"3\t{last}"]
+    (tmp_path / "notes.tsv").write_text("\n".join(rows) + "\n")
+    with pytest.raises(DataError, match="quotation mark"):
+        hetev.extract(tmp_path / "notes.tsv")
+
+
+def test_quotes_within_a_note_of_a_tsv_are_text(tmp_path):
+    (tmp_path / "notes.tsv").write_text(
+        'subject_id\ttext\n1\tA 2" cut.\n2\tAcute STEMI, "like a vice".\n3\tIs 5\' 4"\n'
+    )
+    assert hetev.extract(tmp_path / "notes.tsv").cases["ami"].to_pylist() == ["no", "yes", "no"]
+
+
+def test_every_file_of_a_folder_is_read_or_listed(notes):
+    others = ["scan.tiff", "old.doc", "NOTE", "_draft.txt", "README.txt", "ages.csv", "cut.csv.gz"]
+    for name in others:
+        (notes / name).write_text("age\n70\n")
+    first = hetev.extract(notes, out=notes / "ami")
+    assert sorted(first.skipped["doc_id"].to_pylist()) == sorted(others)
+    assert all(name in (notes / "ami/skipped.csv").read_text() for name in others)
+    assert hetev.extract(notes).cases == first.cases  # its own brat files are no further notes
+
+
+@pytest.mark.parametrize("encoding", ["windows-1252", "utf-16"])
+@pytest.mark.parametrize("name", ["note.txt", "notes.csv", "notes.jsonl"])
+def test_an_encoding_is_named_and_never_guessed(tmp_path, encoding, name):
+    text = "Café: he feels serré."
+    content = {"txt": text, "csv": f"text\n{text}\n", "jsonl": f'{{"text": "{text}"}}\n'}[name.partition(".")[2]]
+    (tmp_path / name).write_text(content, encoding)
+    (lexicon := tmp_path / "terms.csv").write_text("term,type\nserré,Symptom\n", encoding)
+    with pytest.raises(DataError, match="--encoding"):
+        hetev.extract(tmp_path / name)
+    assert hetev.extract(tmp_path / name, lexicon=lexicon, encoding=encoding).spans["text"].to_pylist() == ["serré"]
+
+
+def test_frames_and_strings_need_no_folder(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    texts = ["Acute inferior STEMI.", None, "No chest pain."]
+    columns = {"MRN": ["007", "8", "9"], "body": texts}
+    results = [hetev.extract(given) for given in (texts, pd.Series(texts), pl.Series(texts), dict(enumerate(texts)))]
+    assert {tuple(result.cases["doc_id"].to_pylist()) for result in results} == {("0", "2")}
+    for frame in (columns, pd.DataFrame(columns), pl.DataFrame(columns)):
+        results.append(hetev.extract(frame, column={"text": "body", "subject_id": "MRN"}))
+        assert results[-1].cases["subject_id"].to_pylist() == ["007", "9"]
+    for result in results:
+        assert result.cases["ami"].to_pylist() == ["yes", "no"]
+        assert result.spans["assertion"].to_pylist() == ["Present", "Absent"]
+        assert result.skipped["cause"].to_pylist() == ["empty"]
+    assert not list(tmp_path.iterdir())
+    assert capsys.readouterr() == ("", "")
+    assert hetev.extract(texts, out="out").spans == results[0].spans
+    with pytest.raises(DataError, match="no table has"):
+        hetev.extract(columns, column=["text=body", "subject_id=patient"])
+    with pytest.raises(DataError, match="as a list") as error:
+        hetev.extract("Jane Doe has chest pain.")
+    assert "Jane" not in str(error.value)
+
+
+def test_workers_do_not_run_an_unguarded_script_again(tmp_path):
+    script = f"""
+import hetev, hetev.extraction.workers as workers
+vars(workers).update({IN_WORKERS})
+print(hetev.extract(["Acute STEMI."] * 6).counts.cases["ami"])
+"""
+    (tmp_path / "study.py").write_text(script)
+    done = subprocess.run([sys.executable, tmp_path / "study.py"], capture_output=True, text=True, check=True)
+    assert (done.stdout, done.stderr) == ("6\n", "")

@@ -95,8 +95,9 @@ def test_an_interrupted_run_resumes_to_the_same_networks(monkeypatch):
         patch.setattr(text_training, "write_json", interrupt)
         with pytest.raises(DataError, match="interrupted"):
             hetev(line)
-    with pytest.raises(DataError, match="other settings"):
-        hetev(f"{line} --resume --seed 1")
+    for other in ("--resume --seed 1", "--seed 1"):
+        with pytest.raises(DataError, match="other settings"):
+            hetev(f"{line} {other}")
     hetev(line)
     assert record("again")["checksums"] == record("bilstm-crf-train-0")["checksums"]
     assert len(record("again")["history"]) == 4
@@ -136,6 +137,12 @@ def test_without_gensim_taggers_use_clusters_and_say_so(tmp_path, monkeypatch):
         (f"train crf {TRAIN}", "--overwrite"),
         (f"train helstm {TRAIN}", "no use for --annotations"),
         ("train brown --clusters 100", "no use for --clusters.*--size"),
+        (f"train dictionary {TRAIN} --lake other", "no use for --lake"),
+        ("train brown --resume", "no use for --resume"),
+        (f"train crf {TRAIN} --no-word-features --notes brat/train", "--notes would do nothing"),
+        (f"train bilstm-crf {TRAIN} --learning-rate 0", "over 0"),
+        (f"ablate features {TEST} --only crf --epochs 3", "--epochs would do nothing"),
+        (f"ablate features {TEST} --only crf --general brat/train", "--general would do nothing"),
         ("train brown --size 1", "from 2 to"),
         ("train brown --lake nowhere", "no lake"),
         pytest.param(f"train crf {TRAIN} --seed 2 --vectors runs/crf-train-0", "train word2vec", marks=needs_gensim),

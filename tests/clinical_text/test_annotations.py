@@ -12,6 +12,7 @@ from clinical_text.conll import read_conll, write_conll
 from clinical_text.documents import Document, Span
 from clinical_text.tokens import tokenize
 from hetev_core.errors import DataError
+from hetev_core.tables import Reading
 
 
 def parse(ann, text):
@@ -101,7 +102,7 @@ def test_json_lines_keep_their_offsets(tmp_path_factory, pieces, data):
     ]
 
 
-@pytest.mark.parametrize("label", ['[[0, 99, "S"]]', '[[-3, 6, "S"]]', '[[0, 6, "two words"]]', '"secret"'])
+@pytest.mark.parametrize("label", ['[[0, 99, "S"]]', '[[-3, 6, "S"]]', '[[0, 6, " "]]', '"secret"'])
 def test_a_bad_json_line_is_named_and_not_quoted(tmp_path, label):
     (tmp_path / "a.jsonl").write_text(f'\n{{"text": "secret", "label": {label}}}')
     with pytest.raises(DataError, match=r"a\.jsonl, line 2") as error:
@@ -114,3 +115,15 @@ def test_a_type_in_another_letter_case_is_pointed_out(tmp_path):
     read_annotations([tmp_path / "a.tsv"], counts := Counter())
     ((remark, count),) = counts.items()
     assert (count, remark.partition(":")[0]) == (1, "spans have the type lab, kept apart from Lab")
+
+
+def test_a_type_may_hold_a_space_and_fields_may_have_other_names(tmp_path):
+    line = '{"id": 1, "MRN": "NULL", "body": "Café. Uncle had gout.", "tags": [[6, 20, "Family history"]]}'
+    (tmp_path / "a.jsonl").write_text(line, "windows-1252")
+    reading = Reading.of(column=["text=body", "label=tags", "subject_id=MRN"], encoding="windows-1252")
+    (document,) = read_annotations([tmp_path / "a.jsonl"], Counter(), reading)
+    assert (document.spans, document.subject_id) == ([Span(6, 20, "Family history")], None)
+    write_conll(tmp_path / "a.tsv", [document])
+    assert read_annotations([tmp_path / "a.tsv"], Counter())[0].spans[0].type == "Family history"
+    with pytest.raises(DataError, match="--encoding"):
+        read_annotations([tmp_path / "a.jsonl"], Counter())

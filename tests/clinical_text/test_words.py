@@ -74,3 +74,10 @@ def test_other_files_are_refused(tmp_path, content):
 def test_clusters_in_the_standard_format(tmp_path):
     write_clusters(tmp_path / "paths", ["Pain", "pain", "CK"], ["0", "10", "11"], [2, 9, 1])
     assert read_clusters(tmp_path / "paths") == {"pain": "10", "ck": "11"}
+
+
+@pytest.mark.parametrize("header", ["4 2\n", ""])
+def test_a_word_with_a_space_shifts_no_vector(tmp_path, header):
+    (file := tmp_path / "vectors.txt").write_text(f"{header}chest 1 2\n  3 4\ntype 2 5 6\npain 7 8\n")
+    rows, matrix = read_vectors(file)
+    assert {word: matrix[row].tolist() for word, row in rows.items()} == {"chest": [1, 2], "pain": [7, 8]}
