@@ -30,6 +30,11 @@ class Tally:
         columns = {"doc_id": [each.doc_id for each in self.skipped], "cause": [each.cause for each in self.skipped]}
         return pa.table(columns, pa.schema(dict.fromkeys(columns, pa.string())))
 
+    def why_no_notes(self) -> str:
+        causes = [f"Left out {count:,} notes: {cause}." for cause, count in self.counts.left_out.items()]
+        causes += [f"Skipped {each.doc_id}: {each.cause}." for each in self.skipped if not each.is_file][:3]
+        return " ".join(causes) or "Its table of notes has no rows."
+
     def remarks(self, out: Path | None) -> list[str]:
         named = sorted(self.skipped, key=lambda each: not each.fault)[:_NAMED_IN_REMARKS]
         if len(self.skipped) > _NAMED_IN_REMARKS:

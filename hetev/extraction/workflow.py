@@ -78,7 +78,7 @@ def extract(
         reader = NoteReader(terms, limits, tagger, folder.brat if folder else None)
         span_lines = _read_all(reader, found, store, folder, tally)
         if not tally.counts.notes:
-            causes = " ".join(tally.remarks(None)[:3])
+            causes = tally.why_no_notes()
             raise DataError(f"{source or 'The source'} holds no note that can be read. {causes}".strip())
         cases = case_table(_listed(store.cases(lab_results, rules.limits), tally, folder))
         if folder:
