@@ -42,7 +42,8 @@ class RowReader:
         self._time_habits = TimeHabits(reading.date_order)
 
     def notes(self, rows: Sequence[Row], numbers: Sequence[int]) -> Iterator[Note | Skipped]:
-        times = self._times([row["time"] or row["date"] for row in rows])
+        with_clock, dates = (self._times([row[role] for row in rows]) for role in ("time", "date"))
+        times = [time or date for time, date in zip(with_clock, dates, strict=True)]
         for row, number, time in zip(rows, numbers, times, strict=True):
             doc_id = row["doc_id"] or f"{self.stem}-{number}"
             if self.summaries_only and (row["category"] or "").lower() != "discharge summary":

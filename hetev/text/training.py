@@ -110,7 +110,8 @@ def _train_tagger(model: str, out: Path | None, seed: int, given: dict[str, Any]
     with publishing(run, RECORD, overwrite=overwrite, resumable=True, resume=resume) as draft:
         working = draft / ".words"
         working.mkdir(exist_ok=True)
-        files = _WordFiles(**{name: Path(location(given[name])) for name in ("vectors", "clusters") if name in given})
+        vectors, clusters = (Path(location(given[name])) if name in given else None for name in ("vectors", "clusters"))
+        files = _WordFiles(vectors, clusters)
         if learns_words:
             with WordFeatureLearner.of_options(given, working, reading) as learner:
                 remarks += _add_learned(files, learner, given, home=working if out else Path("runs"))
