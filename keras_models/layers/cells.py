@@ -24,6 +24,11 @@ class Cell(keras.layers.Layer):
 
     That form is all that `FastRNN` needs. The cell also works in a stock keras.layers.RNN.
 
+    A subclass sets `state_count` and `blocks`, and writes `advance`. docs/loop.md has an example.
+
+    Args:
+        units: The size of each state.
+
     Call arguments:
         inputs: `(batch, 2 * dim + 1)`: an event's encoding x, its type's embedding s, and its time.
         states: `state_count` tensors of shape `(batch, units)`, h first.
@@ -61,13 +66,23 @@ class Cell(keras.layers.Layer):
         return {}
 
     def advance(self, given: Tensors, z: State, state: State, training: bool) -> State:
-        """The next state. It must be elementwise, and read nothing but its arguments."""
+        """The next states, h first. This must be elementwise, and read no tensor but its arguments.
+
+        Args:
+            given: The `unit_weights`, the event's `type_weights`, and its scalars such as `time`, by name.
+            z: The `blocks` slices of the matrix product, with their biases added.
+            state: The `state_count` states before the event.
+            training: Whether the network is being trained.
+        """
         raise NotImplementedError
 
     def update(self, given: Tensors, z: State, state: State, training: bool) -> State:
-        return self.advance(given, tuple(part + given[f"bias_{n}"] for n, part in enumerate(z)), state, training)
+        """`advance`, for a z that still lacks its biases."""
+        biased = tuple(part + given[f"bias_{block}"] for block, part in enumerate(z))
+        return self.advance(given, biased, state, training)
 
     def step(self, matrix: Tensor, given: Tensors, x: Tensor, state: State, training: bool) -> State:
+        """One whole step for a batch: the matrix product, then `update`."""
         z = ops.matmul(ops.concatenate([x, state[0]], axis=-1), matrix)
         return self.update(given, tuple(ops.split(z, self.blocks, axis=-1)), state, training)
 
@@ -192,7 +207,9 @@ class HELSTMCell(PeepholeCell):
         if self.phase_gate:  # (9) and (10)
             phase = _fraction(given["time"] * given["frequency"] - given["offset"])
             ramp = phase * given["steepness"]
-            gate *= ops.where(ramp < 2, 1 - ops.abs(1 - ramp), phase * (self.leak if training else 0.0))
+            while_open = 1 - ops.abs(1 - ramp)
+            while_closed = phase * (self.leak if training else 0.0)
+            gate *= ops.where(ramp < 2, while_open, while_closed)
         h, c = super().advance(given, z, state, training)  # (11) and (13)
         return blend(gate, h, state[0]), blend(gate, c, state[1])  # (14) and (12)
 

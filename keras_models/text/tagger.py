@@ -47,7 +47,8 @@ class BiLSTMCRF(Tagger):
         networks = []
         for number, file in enumerate(_files(folder, settings), 1):
             keras.utils.set_random_seed(int(np.random.default_rng([job.seed, number]).integers(2**31)))
-            networks.append(network := Network(lexicon, settings.units))
+            network = Network(lexicon, settings.units)
+            networks.append(network)
             if file.exists():  # from before an interruption
                 _load(network, file)
                 continue
@@ -55,7 +56,8 @@ class BiLSTMCRF(Tagger):
             train, tuning = list[Sentence](), list[Sentence]()
             for fold, sentences in zip(folds, by_document, strict=True):
                 (tuning if fold == tuning_fold else train).extend(sentences)
-            Trainer(network, lexicon, job, train).run(number, tuning, cls(settings, lexicon, [network])._decode)
+            alone = cls(settings, lexicon, [network])
+            Trainer(network, lexicon, job, train).run(number, tuning, label=alone._decode)
             with replacing(file) as draft, draft.open("wb") as opened:
                 np.savez(opened, *(weight.numpy() for weight in network.trainable_variables))
         return cls(settings, lexicon, networks)
@@ -73,10 +75,10 @@ class BiLSTMCRF(Tagger):
         names, labels = self.lexicon.names.tags, [list[str]() for _ in sentences]
         sizes = np.array(list(map(len, sentences)), np.int32)
         moves = np.sum([network.labeller.crf.moves().numpy() for network in self.networks], axis=0)
-        for part in _runs(np.argsort(sizes, kind="stable"), sizes, _PART_TOKENS):
+        for part in _split_by_tokens(np.argsort(sizes, kind="stable"), sizes, _PART_TOKENS):
             words, tokens = self.lexicon.describe([sentences[n] for n in part])
             readers = [network.labeller.reader(network.embed(words)) for network in self.networks]
-            for batch in _runs(part, sizes, _BATCH_TOKENS):
+            for batch in _split_by_tokens(part, sizes, _BATCH_TOKENS):
                 lengths = sizes[batch]
                 own, tokens = np.split(tokens, [lengths.sum()])
                 rows = padded(own, lengths)
@@ -86,8 +88,8 @@ class BiLSTMCRF(Tagger):
         return labels
 
 
-def _runs(order: np.ndarray, sizes: np.ndarray, tokens: int) -> list[np.ndarray]:
-    """The sentences in `order`, cut into runs of about that many tokens."""
+def _split_by_tokens(order: np.ndarray, sizes: np.ndarray, tokens: int) -> list[np.ndarray]:
+    """The sentences in `order`, cut into pieces of about that many tokens."""
     cuts = np.flatnonzero(np.diff(sizes[order].cumsum() // tokens)) + 1
     return np.split(order, cuts) if len(order) else []
 

@@ -18,7 +18,8 @@ from keras_models.text.lexicon import FEATURES, Lexicon, Words, padded
 from keras_models.text.network import Network
 from keras_models.text.optimizer import AveragedAdam
 
-_EPOCHS, _MOST_EPOCHS, _PATIENCE = 16, 30, 6  # without early stopping, and with it
+_EPOCHS = 16  # without early stopping
+_MOST_EPOCHS, _PATIENCE = 30, 6  # with it
 _BATCH_SIZE = 16
 _SWAP, _FEATURE_DROPOUT, _WORD_DROPOUT = 0.3, 0.15, 0.2  # a dropped word keeps its vector and its letters
 _EMPTY_PER_LABELLED = 3  # sentences
@@ -27,6 +28,15 @@ _FEWEST_SENTENCES = 640
 
 
 class Trainer:
+    """Trains a network on tagged sentences.
+
+    Args:
+        network: The network, which is changed in place.
+        lexicon: Turns words into its inputs.
+        job: Gives the settings and the seed, and hears of each epoch.
+        sentences: What it learns from.
+    """
+
     def __init__(self, network: Network, lexicon: Lexicon, job: TaggerJob, sentences: list[Sentence]) -> None:
         self.network, self.lexicon, self.job = network, lexicon, job
         self.with_spans = [sentence for sentence in sentences if set(sentence.tags) != {OUTSIDE}]
@@ -42,20 +52,29 @@ class Trainer:
         self.step = tf.function(self._step, input_signature=signature, autograph=False)
 
     def run(self, number: int, tuning: list[Sentence], label: Callable[[list[list[str]]], list[list[str]]]) -> None:
-        """Leaves the network with the averaged weights of its best epoch: the last, where `tuning` has no spans."""
-        weights, rng = self.network.trainable_variables, np.random.default_rng([self.job.seed, number])
-        gold = _numbered([tags for _, tags in tuning])
+        """Leaves the network with the averaged weights of its best epoch: the last, where `tuning` has no spans.
+
+        Args:
+            number: Which of the tagger's networks this is. Each draws its own random numbers.
+            tuning: The sentences on which each epoch is scored.
+            label: Tags sentences with the network as it then stands.
+        """
+        weights = self.network.trainable_variables
+        rng = np.random.default_rng([self.job.seed, number])
+        gold = _mentions_in([tags for _, tags in tuning])
         best, best_epoch, best_f1 = [], 0, 0.0
-        for epoch in range(1, (self.job.settings.epochs or (_MOST_EPOCHS if gold else _EPOCHS)) + 1):
+        epochs = self.job.settings.epochs or (_MOST_EPOCHS if gold else _EPOCHS)
+        for epoch in range(1, epochs + 1):
             started = time.perf_counter()
             loss = float(np.mean([self.step(*batch) for batch in self._batches(rng)]))
             if not np.isfinite(loss):
                 raise DataError(f"The loss stopped being finite in epoch {epoch}. Use a lower --learning-rate.")
-            current, averaged = ([weight.numpy() for weight in group] for group in (weights, self.optimizer.averages))
+            averaged = [average.numpy() for average in self.optimizer.averages]
             f1 = None
             if gold:
+                current = [weight.numpy() for weight in weights]
                 _assign(weights, averaged)
-                found = _numbered(label([words for words, _ in tuning]))
+                found = _mentions_in(label([words for words, _ in tuning]))
                 f1 = Score.of(len(gold & found), len(gold), len(found)).f1
                 _assign(weights, current)
             if f1 is None or f1 >= best_f1:
@@ -79,7 +98,8 @@ class Trainer:
             chosen = order[first : first + _BATCH_SIZE]
             words, rows = self.lexicon.describe([sentences[n].words for n in chosen])
             draws = rng.random((len(words["features"]), FEATURES + 1))
-            words["features"] *= (draws[:, 1:] > _FEATURE_DROPOUT) & (draws[:, :1] > _WORD_DROPOUT)
+            word_kept, feature_kept = draws[:, :1] > _WORD_DROPOUT, draws[:, 1:] > _FEATURE_DROPOUT
+            words["features"] *= word_kept & feature_kept
             tags = [numbers[tag] for n in chosen for tag in sentences[n].tags]
             lengths = np.array([len(sentences[n].words) for n in chosen], np.int32)
             yield words, padded(rows, lengths), padded(tags, lengths), lengths
@@ -105,5 +125,5 @@ def _assign(weights: list[Tensor], values: list[np.ndarray]) -> None:
         weight.assign(value)
 
 
-def _numbered(labels: list[list[str]]) -> set[tuple[int, object]]:
+def _mentions_in(labels: list[list[str]]) -> set[tuple[int, object]]:
     return {(number, mention) for number, tags in enumerate(labels) for mention in find_mentions(tags)}
