@@ -38,10 +38,13 @@ def forward(loop: Loop, arrays: Arrays, keep_trace: bool) -> Arrays:
     records = plan["steps"] + 1 if keep_trace else np.full(len(plan["steps"]), 2)
     matrix = zeros(loop.xh_width, loop.z_stride)
     matrix[:, : loop.z_width] = arrays["matrix"]
-    outputs = {Outputs.NONE: (0,), Outputs.ALL: (batch, plan["length"]), Outputs.CHOSEN: (plan.get("output_count"),)}
+    if loop.recurrence.outputs is Outputs.ALL:
+        outputs = zeros(batch, plan["length"], loop.units)
+    else:
+        outputs = zeros(plan.get("output_count", 0), loop.units)
     results = {
         "final": copy(arrays["initial"]) if "initial" in arrays else zeros(batch, loop.state_count, loop.units),
-        "outputs": zeros(*outputs[loop.recurrence.outputs], loop.units),
+        "outputs": outputs,
         "trace": recycled(records.sum() * GROUP * loop.record_width),
     }
     layout = {"matrix": matrix, "first_record": records.cumsum() - records, "wrap": -1 if keep_trace else 1}
