@@ -1,6 +1,9 @@
 """Tables as pipelines meet them: in shards, at URLs, and large enough for threads."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+import re
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from pathlib import PurePath
 from typing import Any, BinaryIO, TypeVar
 
 import pyarrow as pa
@@ -13,6 +16,8 @@ from hetev_core.tables import EXTENSION, Columns, Reading, TableOrPath, is_table
 from hetev_core.tables.reader import read_whole
 
 Result = TypeVar("Result")
+
+_SHARD_NUMBER = re.compile(r"[-_.]*(part[-_]?)?\d+(-of-\d+)?$")
 
 
 class TableReader(tables.TableReader):
@@ -38,6 +43,27 @@ def table_files(path: str) -> dict[str, int]:
         raise DataError(f"{path} {lacks} .csv, .csv.gz, .parquet or .xlsx table.")
     check_single_copies(found)
     return found
+
+
+def named_tables(files: Mapping[str, int], names: Collection[str]) -> dict[str, dict[str, int]]:
+    """The files of each table in `names`: NAME.csv, or shards such as NAME-001.csv.gz or NAME/001.parquet."""
+    found: dict[str, dict[str, int]] = defaultdict(dict)
+    places: dict[str, dict[object, str]] = defaultdict(dict)
+    for path, size in files.items():
+        file = PurePath(path)
+        if not (extension := EXTENSION.search(file.name)):
+            continue
+        stem = file.name[: extension.start()].lower()
+        name = _SHARD_NUMBER.sub("", stem)
+        if name not in names and re.match(r"\d|part|data|shard", stem):
+            name = file.parent.name.lower()
+        if name in names:
+            found[name][path] = size
+            places[name][file.parent, stem == name, extension[0].lower() == ".parquet"] = path
+    for name, copies in places.items():
+        if len(copies) > 1:
+            raise DataError(f"The table {name} is there twice: {' and '.join(list(copies.values())[:2])}. Keep one.")
+    return dict(found)
 
 
 def check_single_copies(files: Mapping[str, int]) -> None:

@@ -74,6 +74,8 @@ def _typed_columns(cells: Cells, columns: Columns, habits: Habits) -> tuple[dict
                 arrays[name] = pa.nulls(cells.length, column.type)
             elif column.kind == TIME.kind:
                 read_times[name] = times.read_times(habits.path, name, stored, column, habits.times)
+                if column.clock:
+                    read_times[name] = times.with_clock(read_times[name], arrays[column.clock])
                 arrays[name], misfits[name] = read_times[name].utc, read_times[name].unreadable
             elif column.kind == RESULT.kind:
                 known = arrays[column.number_beside].field("number") if column.number_beside in cells.columns else None

@@ -27,6 +27,7 @@ class Column:
     only_one: bool = False  # two columns under its names are an error, as one would be lost
     tells_dates: bool = False
     dates_by: str | None = None
+    clock: str | None = None  # of a TIME: the earlier TEXT column that has its time of day
     ignored_zones: tuple[str, ...] = ()  # kinds of times.py that say nothing about this column's clock
     number_beside: str | None = None  # of a RESULT: the column that, where filled, already has its number
     needs_number: bool = False  # of a RESULT: words alone do not fit it
@@ -61,6 +62,9 @@ class Column:
         so do the rows of a code, in the column `by`, that falls at midnight on day after day and at no other time.
         """
         return replace(self, tells_dates=True, dates_by=by)
+
+    def with_clock(self, name: str) -> "Column":
+        return replace(self, clock=name)
 
     def ignoring_zones(self, *kinds: str) -> "Column":
         return replace(self, ignored_zones=kinds)

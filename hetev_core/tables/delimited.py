@@ -28,6 +28,7 @@ class Header:
     delimiter: str
     row: int  # its own, counted from 1
     end: int  # where the data starts, in bytes
+    quoted: bool = True
 
 
 class Block(NamedTuple):
@@ -49,7 +50,7 @@ def find_header(path: str, head: bytes, columns: Columns, reading: Reading) -> H
             named = len(find_columns(names, columns, reading))
             score = named, sum(map(bool, names)) if named or row == 1 else 0
             if score > best_score and (named > best_score[0] or row == best.row):
-                best, best_score = Header(names, delimiter, row, end), score
+                best, best_score = Header(names, delimiter, row, end, reading.quoted_tabs or delimiter != "\t"), score
     head[: best.end].decode()  # A file in another encoding has no header to find, and that is the cause to give.
     return best
 
@@ -61,7 +62,7 @@ def blocks(path: str, file: BinaryIO, header: Header, rest: bytes) -> Iterator[B
         end = len(data)
         while True:
             end = data.rfind(b"\n", 0, end) + 1 or data.rfind(b"\r", 0, max(end - 1, 0)) + 1
-            if (quote := quotes.open_quote(data, end, header.delimiter)) is None:
+            if not header.quoted or (quote := quotes.open_quote(data, end, header.delimiter)) is None:
                 break
             end = quote
         if end:
@@ -86,7 +87,9 @@ def parse(
         return "skip"
 
     data, end = block
-    quotes.check_closed(data, end, header.delimiter, width)
+    has_quotes = header.quoted and b'"' in data
+    if has_quotes:
+        quotes.check_closed(data, end, header.delimiter, width)
     repetitive = [name for name, column in columns.items() if column.type == STRINGS]
     types = {str(position): STRINGS if name in repetitive else pa.string() for name, position in positions.items()}
     try:
@@ -94,17 +97,24 @@ def parse(
             pa.BufferReader(memoryview(data)[:end]),
             pacsv.ReadOptions(use_threads=False, block_size=end + 1, column_names=list(map(str, range(width)))),
             pacsv.ParseOptions(
-                delimiter=header.delimiter, newlines_in_values=True, ignore_empty_lines=False, invalid_row_handler=skip
+                delimiter=header.delimiter,
+                quote_char='"' if header.quoted else False,
+                newlines_in_values=True,
+                ignore_empty_lines=False,
+                invalid_row_handler=skip,
             ),
             pacsv.ConvertOptions(
-                column_types=types, include_columns=list(types), null_values=["", "NULL"], strings_can_be_null=True
+                column_types=types,
+                include_columns=list(types),
+                null_values=["", "NULL", "NaN"],
+                strings_can_be_null=True,
             ),
         )
     except pa.ArrowInvalid:
         raise reading.wrong_encoding(path) from None
 
     rows, ends_its_line = len(table) + len(skipped), data[end - 1] in b"\r\n"
-    if b'"' in data and rows != np.count_nonzero(np.frombuffer(data, np.uint8, end - 1) == ord("\n")) + 1:
+    if has_quotes and rows != np.count_nonzero(np.frombuffer(data, np.uint8, end - 1) == ord("\n")) + 1:
         quotes.check_quotes(data, end, header.delimiter, width)
     if not ends_its_line and skipped.get(rows - 1):
         raise DataError(f"{path} is cut short: it ends in the middle of a row.")

@@ -171,18 +171,22 @@ def _plain_numbers(name: str, cells: pa.Array, habits: NumberHabits) -> pa.Array
         return None
     numbers = cast_or_none(cells, pa.float64())
     if numbers is not None and not ("." in habits.decimal and (".", False) in habits.unclear):
-        parse_numbers(name, _telling_cells(cells), habits)
+        telling = _with_three_decimals(cells)
+        if "." not in habits.decimal:
+            telling = pa.concat_arrays([telling, cells.slice(0, 2000)])
+        if len(telling):
+            parse_numbers(name, telling.unique(), habits)
     return numbers
 
 
-def _telling_cells(cells: pa.Array) -> pa.Array:
-    """Of plain numbers, those that could be thousands, and some to show the point as a decimal mark."""
+def _with_three_decimals(cells: pa.Array) -> pa.Array:
+    """Of plain numbers, those that could be thousands."""
     if cells.null_count == len(cells):
         return cells.slice(0, 0)
     _, offsets, characters = cells.buffers()
     ends = np.frombuffer(offsets, np.int32, len(cells), 4 * (cells.offset + 1))
     three_decimals = np.frombuffer(characters, np.uint8).take(ends - 4, mode="clip") == ord(".")
-    return pa.concat_arrays([cells.filter(three_decimals), cells.slice(0, 2000)]).unique()
+    return cells.filter(three_decimals)
 
 
 def _matches(texts: pa.Array, pattern: str) -> np.ndarray:

@@ -21,6 +21,7 @@ class Reading(Struct, frozen=True):
     max_unreadable: float = MAX_UNREADABLE_PERCENT  # percent of one file's rows
     encoding: str = "utf-8"
     columns: tuple[tuple[str, str], ...] = ()  # (role, the user's name for it); an empty name means "there is none"
+    quoted_tabs: bool = True  # False where quotation marks in a tab-separated file are known to be plain text
 
     def __post_init__(self) -> None:
         if self.date_order not in (None, "dmy", "mdy"):

@@ -21,6 +21,7 @@ UTC, SHIFTED, UNZONED = "utc", "shifted", "unzoned"
 """Times in UTC, times that were moved to UTC from another zone, and times that name no zone."""
 
 _DAYS_THAT_SHOW_DATES = 3  # By chance, one in 14,000 hourly codes with three events has them all at midnight.
+CLOCK = r"(?i)^(?P<hour>[01]?\d|2[0-4]):(?P<minute>[0-5]\d)(?::(?P<second>[0-5]\d(?:\.\d+)?))? ?(?P<half>[ap]m)?$"
 _MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
 _DATE_AND_CLOCK = re.compile(
     r"(\w+)[-/. ]+(\w+)[-/., ]+(\d+)(?:[ T,]+(\d\d?):(\d\d)(?::(\d\d)(?:[.,](\d+))?)? ?([ap]m)?)?", re.I | re.A
@@ -74,6 +75,16 @@ def read_times(path: str, name: str, cells: pa.Array, column: Column, habits: Ti
     return times
 
 
+def with_clock(dates: Times, clocks: pa.DictionaryArray) -> Times:
+    """Adds times of day from a column of their own. A date stays a date where that has none."""
+    since_midnight = pa.array([_clock(text) for text in clocks.dictionary.to_pylist()], pa.duration("us"))
+    since_midnight = since_midnight.take(clocks.indices)
+    at_midnight = dates.local.cast(pa.int64()).fill_null(1).to_numpy() % DAY == 0
+    added = pc.if_else(at_midnight, since_midnight, None).fill_null(0)
+    is_date = at_midnight & ~_filled(since_midnight)
+    return Times(pc.add(dates.utc, added), pc.add(dates.local, added), is_date, dates.unreadable)
+
+
 def only_dates(name: str, times: Times, codes: pa.DictionaryArray | None, habits: TimeHabits) -> pa.Array:
     """Which cells hold a date with no time of day. See Column.dated."""
     local = times.local.cast(pa.int64()).fill_null(1).to_numpy()
@@ -95,6 +106,18 @@ def only_dates(name: str, times: Times, codes: pa.DictionaryArray | None, habits
         day_counts = np.bincount(code_days >> 32, minlength=len(is_clocked))
         is_date[rows] |= times.written_as_date[rows] | (day_counts[code[rows]] >= _DAYS_THAT_SHOW_DATES)
     return pa.array(is_date)
+
+
+def _clock(text: str) -> timedelta | None:
+    if not (match := re.match(CLOCK, text)):
+        return None
+    hour, minute, second, half = match.groups("")
+    return timedelta(hours=_hours(hour, half), minutes=int(minute), seconds=float(second or 0))
+
+
+def _hours(hour: str, half: str) -> int:
+    """On the 24-hour clock. `half` is am, pm or empty."""
+    return int(hour) % 12 + (12 if half.lower() == "pm" else 0) if half else int(hour or 0)
 
 
 def _filled(cells: pa.Array) -> NDArray[np.bool_]:
@@ -186,8 +209,6 @@ def _date_and_clock(match: re.Match[str], date_order: str | None) -> datetime:
     if len(year) != 4 or (half and int(hour) > 12):
         raise ValueError
     month_number = int(month) if month.isdigit() else _MONTHS.index(month[:3].lower()) + 1
-    hours = int(hour or 0)
-    if half:
-        hours = hours % 12 + (12 if half.lower() == "pm" else 0)
+    hours = _hours(hour, half)
     microseconds = int(fraction.ljust(6, "0")[:6])
     return datetime(int(year), month_number, int(day), hours, int(minute or 0), int(seconds or 0), microseconds)

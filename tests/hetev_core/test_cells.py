@@ -280,3 +280,15 @@ def test_a_workbook(tmp_path, saved):
         read_table(tmp_path / "Vitals.xlsx", KINDS)
     with pytest.raises(DataError, match="is damaged"):
         read_table(saved("id,time\n", "t.xlsx"), KINDS)
+
+
+def test_a_time_of_day_in_a_column_of_its_own():
+    given = {"day": ["2024-02-01"] * 4, "clock": ["12:00", "12:00:00 AM", None, "unknown"]}
+    table = read_table(given, {"clock": TEXT.or_empty, "day": TIME.with_clock("clock").dated()})
+    assert table["day"].to_pylist() == [NOON, *[DAYS[0]] * 3]
+    assert table["day_is_date"].to_pylist() == [False, False, True, True]
+
+
+def test_tabs_without_quoting(saved):
+    path = saved('x\ty\n"a\t1\nb"\t2\n')
+    assert read_table(path, {"x": VERBATIM}, Reading(quoted_tabs=False))["x"].to_pylist() == ['"a', 'b"']
