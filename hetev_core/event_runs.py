@@ -8,13 +8,22 @@ from msgspec import Struct, structs
 from numpy.typing import NDArray
 
 from hetev_core import runs
-from tfrecords_spec.manifest import TaskSummary
+from hetev_core.cohorts import TaskSummary
 
 KIND, ABLATION_KIND = "events", "event-ablation"
 
 VOCABULARY = "vocabulary.json"
 INSIGHTS = "insights.json"
 HELD_OUT, TUNING = "held_out.parquet", "tuning.parquet"
+PATIENTS = "patients.parquet"
+"""Each patient's split, with a few marks of their records by which the run knows them again."""
+STAYS = "stays.parquet"
+"""For Table 1, a row for each stay: subject_id, stay, split, site, samples, boolean_value (whether any sample is
+positive), and at its last prediction time age, sex and the last value of each common input (null if there is none)."""
+INPUT_PREFIX = "input:"
+"""Opens the name of each input's column in STAYS."""
+EVALUATIONS = "evaluations"
+"""A folder with STEM.json (an Evaluation), STEM.parquet (predictions) and STEM-stays.parquet for each other cohort."""
 
 PROBABILITY = "predicted_boolean_probability"
 PREDICTION_COLUMNS = (
@@ -27,7 +36,19 @@ PREDICTION_COLUMNS = (
 )
 """Of every file of predictions in a run folder. Rows are sorted by subject_id, then prediction_time."""
 CONTEXT_COLUMNS = ("site", "stay", "outcome_time")
-"""They follow in runs of format 2, as the lake's samples have them, and are null where unknown."""
+"""They follow in runs of format 2, as the lake's samples have them, and are null where unknown.
+A cross-validated run adds `fold`, counted from 1."""
+
+
+class Origin(Struct):
+    """The run from which another was adapted."""
+
+    run: str  # its folder's name
+    layout: str
+    lake_name: str
+    lake_fingerprint: str
+    how: str  # "recalibrated" or "tuned"
+    checksum: int = 0  # of its record
 
 
 class Recipe(Struct, kw_only=True):
@@ -38,10 +59,12 @@ class Recipe(Struct, kw_only=True):
     task: str
     seed: int
     settings: dict[str, Any]  # only those that act on the model
-    lake_fingerprint: str
+    lake_fingerprint: str  # of the task in its lake
     split: str = ""  # how patients were divided, in words; empty for the lake's default
     dropped_codes: list[str] = []  # which the user kept from the model
     allowed_codes: list[str] = []  # which the user let through although they all but decide the label
+    folds: int | None = None  # with folds, HELD_OUT has every patient, and the model itself learned from them all
+    init: Origin | None = None
 
     @property
     def name(self) -> str:
@@ -69,6 +92,17 @@ class Calibration(Struct, frozen=True):
         return np.exp(-np.logaddexp(0, -self.log_odds(raw))).astype(np.float32)
 
 
+class MainInput(Struct):
+    """An input that records must have, much as the run saw it, for its risks to mean anything."""
+
+    code: str  # of a type in the vocabulary, or AGE_INPUT
+    weight: float  # its share of the influence of all inputs
+    usual_share: float  # of the training patients, how many have it
+
+
+AGE_INPUT = "(age)"
+
+
 class RunRecord(Recipe, kw_only=True):
     """run.json"""
 
@@ -76,11 +110,14 @@ class RunRecord(Recipe, kw_only=True):
     lake_settings: dict[str, Any]
     cohort: TaskSummary  # with the run's own splits
     reach: int  # the most events that the model reads of a sample, counting age and sex
+    lake_name: str = ""  # its folder's name
+    main_inputs: list[MainInput] = []  # the weightiest first
     history: list[Epoch] = []
     best_epoch: int | None = None
     calibration: Calibration = Calibration()
     remarks: list[str] = []
-    own_model: bool = False  # the class is the user's, who passes it to `load_run`
+    reads_units: bool = True  # whether an event table's column of units becomes part of its codes
+    hetev_version: str = ""
     checksums: dict[str, int] = {}  # CRC-32C of each file that prediction reads
     format_version: int = runs.FORMAT_VERSION
     kind: str = KIND
@@ -117,6 +154,18 @@ class Insights(Struct):
     filter_clusters: list[FilterCluster] = []
 
 
+class Evaluation(Struct):
+    """How a run met another cohort."""
+
+    name: str
+    layout: str
+    cohort: TaskSummary | None = None  # where the cohort came from a lake
+    own_patients_left_out: int = 0
+    missing_inputs: list[str] = []  # whole sentences, like the next two
+    shifted_inputs: list[str] = []
+    remarks: list[str] = []
+
+
 class ArmResult(Struct):
     series: str
     level: str | int
@@ -133,6 +182,7 @@ class AblationRecord(Struct):
     lake_fingerprint: str
     settings: dict[str, Any]
     arms: list[ArmResult]
+    cautions: list[str] = []  # the task's
     format_version: int = runs.FORMAT_VERSION
     kind: str = ABLATION_KIND
 

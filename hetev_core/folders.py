@@ -108,27 +108,34 @@ def publishing(
         _remove(replaced)
 
 
-def was_interrupted(folder: Path) -> bool:
-    return _beside(folder, "incomplete").exists()
+def was_interrupted(folder: Path, other_than: object = None) -> bool:
+    """Whether `folder` has an unfinished draft. One that was begun with the recipe `other_than` does not count."""
+    draft = _beside(folder, "incomplete")
+    return draft.exists() and not _began_with(draft, other_than)
 
 
-def continue_or_restart(
-    draft: Path, recipe: object, *, overwrite: bool = False, spared: Path | None = None, must_continue: bool = False
-) -> None:
+def continue_or_restart(draft: Path, recipe: object, *, overwrite: bool, spared: Path | None = None) -> None:
     """Keeps a resumable draft that this version of hetev began with the same `recipe`.
 
     Any other is emptied, but for `spared`. One that holds work is emptied only with `overwrite`.
     """
-    digest, kept = hashlib.sha256(repr((version("hetev"), recipe)).encode()).digest(), draft / _RECIPE
-    if kept.exists() and kept.read_bytes() == digest:
+    if _began_with(draft, recipe):
         return
     if not overwrite:
         _check_no_interrupted_run(draft, spared)
     for entry in draft.iterdir():
         if entry not in (draft / _GITIGNORE, spared):
             _remove(entry)
-    with replacing(kept) as file:
-        file.write_bytes(digest)
+    with replacing(draft / _RECIPE) as file:
+        file.write_bytes(_digest(recipe))
+
+
+def _began_with(draft: Path, recipe: object) -> bool:
+    return (draft / _RECIPE).exists() and (draft / _RECIPE).read_bytes() == _digest(recipe)
+
+
+def _digest(recipe: object) -> bytes:
+    return hashlib.sha256(repr((version("hetev"), recipe)).encode()).digest()
 
 
 def _holds_work(draft: Path, spared: Path | None = None) -> bool:

@@ -5,8 +5,13 @@ from pathlib import Path
 from typing import Any
 
 import google_crc32c
+import msgspec
+
+from hetev_core.cohorts import TaskSummary
+from hetev_core.old_lakes import upgrade_task
 
 _MATCHES_NO_FILE = -1
+_COMMONEST = 20
 
 
 def upgrade_format_1(folder: Path, record: dict[str, Any]) -> dict[str, Any]:
@@ -15,17 +20,41 @@ def upgrade_format_1(folder: Path, record: dict[str, Any]) -> dict[str, Any]:
         sums = record.get("checksums", {})
         record["checksums"] = {name: _as_crc32c(folder, name, sha256) for name, sha256 in sums.items()}
     if record["kind"] == "events":
-        _upgrade_event_run(record)
+        _upgrade_event_run(folder, record)
+    if record["kind"] == "event-ablation":
+        record["cautions"] = upgrade_task(record["task"], TaskSummary("", False, [], {}), {}, "").cautions
     return record
 
 
-def _upgrade_event_run(record: dict[str, Any]) -> None:
-    settings = record["settings"]
+def _upgrade_event_run(folder: Path, record: dict[str, Any]) -> None:
+    settings, cohort = record["settings"], msgspec.convert(record["cohort"], TaskSummary)
     record["reach"] = max(settings["max_events"], settings["history_events"])
-    # Format 1 listed a network's settings for every model.
-    if record["model"] in ("gbt", "logistic"):
-        reach = "history_events" if settings["history_events"] >= settings["max_events"] else "max_events"
-        record["settings"] = {name: settings[name] for name in (reach, "min_count", "calibrate")}
+    record["format_version"] = 2  # as an export of it is written
+    record["hetev_version"] = "0.2.0"
+    record["reads_units"] = False
+    record["main_inputs"] = _main_inputs(folder, cohort.splits["train"].patients)
+    upgraded = upgrade_task(record["task"], cohort, record["lake_settings"], record["lake_fingerprint"])
+    record["cohort"] = msgspec.to_builtins(upgraded)
+
+
+def _main_inputs(folder: Path, patients: int) -> list[dict[str, Any]]:
+    """From the insights. An export has none, so there the commonest types weigh alike."""
+    types = _read_or_empty(folder / "vocabulary.json").get("types", [])
+    shares = {known["code"]: known["patients"] / patients for known in types if known["patients"]}
+    influence = _read_or_empty(folder / "insights.json").get("influence", [])
+    weights = {entry["code"]: entry["mean_change"] for entry in influence if entry["code"] in shares}
+    if not sum(weights.values()):
+        weights = dict.fromkeys(list(shares)[:_COMMONEST], 1.0)
+    total = sum(weights.values())
+    return [{"code": code, "weight": weight / total, "usual_share": shares[code]} for code, weight in weights.items()]
+
+
+def _read_or_empty(file: Path) -> dict[str, Any]:
+    """Whoever needs the file itself reports that it is missing or damaged."""
+    try:
+        return msgspec.json.decode(file.read_bytes(), type=dict[str, Any])
+    except (FileNotFoundError, msgspec.DecodeError, UnicodeDecodeError, RecursionError):
+        return {}
 
 
 def _as_crc32c(folder: Path, name: str, sha256: str) -> int:

@@ -48,7 +48,7 @@ def read_record(folder: Path, kind: str, shape: type[T], wanted: str) -> T:
     fields = read_json(folder / RECORD, dict[str, Any])
     try:
         return msgspec.convert(upgrade_format_1(folder, fields), shape)
-    except (msgspec.ValidationError, AttributeError, KeyError, TypeError) as error:
+    except (msgspec.ValidationError, AttributeError, KeyError, TypeError, ZeroDivisionError) as error:
         raise DataError(f"{folder / RECORD} is damaged ({error}). {REMEDY}") from None
 
 

@@ -1,130 +1,239 @@
 """Scoring patients with a trained run."""
 
 import os
-from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+import shlex
+from collections.abc import Iterable, Sequence
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
+from msgspec import structs
 from numpy.typing import NDArray
 
+from hetev_core import runs
 from hetev_core.errors import DataError
-from hetev_core.runs import read_json, restoring
-from keras_models import run_folder
-from keras_models.models import model_class
-from keras_models.training.dataset import in_batches, prediction_times
-from tfrecords_spec.encoding import Encoder, Sample
-from tfrecords_spec.event_table import check_zones, timelines_from_table, zone_kinds
-from tfrecords_spec.timeline import Timeline
+from hetev_core.event_runs import AGE_INPUT, PROBABILITY, VOCABULARY, read_record
+from hetev_core.progress import step
+from hetev_core.tables import MAX_UNREADABLE_PERCENT, Reading
+from keras_models.input_checks import FEWEST_PATIENTS, InputCheck
+from keras_models.models import EventModel, model_class, model_name
+from keras_models.own_patients import STRANGER, OwnPatients
+from keras_models.run_folder import SAMPLE_ORDER
+from tfrecords_spec.blocks import Block, at_latest, at_times, prediction_times
+from tfrecords_spec.encoding import FIRST_TYPE, Encoded, Encoder
+from tfrecords_spec.event_table import table_timelines
+from tfrecords_spec.ids import output_ids
+from tfrecords_spec.samples import Samples
+from tfrecords_spec.splits import SPLITS
+from tfrecords_spec.timeline import Timelines
 from tfrecords_spec.vocabulary import Vocabulary
 
-PROBABILITY = "predicted_boolean_probability"
-_ASKED = pa.schema({"subject_id": pa.int64(), "prediction_time": pa.timestamp("us")})
-_SAMPLES_AT_ONCE = 512
-
-
-@dataclass
-class Coverage:
-    """How many events of each code a source had."""
-
-    known: Counter[str] = field(default_factory=Counter)
-    unknown: Counter[str] = field(default_factory=Counter)
-
-    def __str__(self) -> str:
-        events = self.known.total() + self.unknown.total()
-        examples = ", ".join(repr(code[:60]) for code, _ in self.unknown.most_common(3))
-        unknown = f"{self.unknown.total():,} of {events:,} events are of {len(self.unknown):,} types unknown to the run"
-        return unknown + f", such as {examples}" * bool(examples)
+_REMARKS = b"remarks"
 
 
 class TrainedRun:
+    """The run folder of an event model, ready to score patients."""
+
     def __init__(self, folder: Path) -> None:
         self.folder = folder
-        self.record = run_folder.read_record(folder)
-        run_folder.verify(folder, self.record)
-        self.vocabulary = read_json(folder / run_folder.VOCABULARY, Vocabulary)
-        with restoring(folder):
+        self.record = read_record(folder)
+        runs.verify(folder, self.record.checksums)
+        self.vocabulary = runs.read_json(folder / VOCABULARY, Vocabulary)
+        with runs.restoring(folder):
             self.encoder = Encoder(self.vocabulary)
-            self.model = model_class(self.record.model).restore(folder)
 
-    def predict(self, events: Any, at: Any = None) -> pa.Table:
+    def __fspath__(self) -> str:
+        return str(self.folder)
+
+    def __repr__(self) -> str:
+        return f"<{self.record.model} on {self.record.task}, in {self.folder}>"
+
+    @cached_property
+    def model(self) -> EventModel:
+        with runs.restoring(self.folder):
+            return model_class(self.record.model).restore(self.folder)
+
+    @cached_property
+    def own_patients(self) -> OwnPatients | None:
+        with runs.restoring(self.folder):
+            return OwnPatients.read(self.folder)
+
+    def restore_model(self, own_class: type | None = None) -> None:
+        """Reads the model now, so that a damaged one is found early. `own_class` must be the one that was trained."""
+        if own_class is not None and model_name(own_class) != self.record.model:
+            raise DataError(f"{self.folder} holds a {self.record.model}, not a {model_name(own_class)}.")
+        _ = self.model
+
+    def predict(self, events: Any, at: Any = None, *, allow_code: str | Sequence[str] = ()) -> pa.Table:
         """Scores a table of subject_id, time, code and optional numeric_value and text_value.
 
-        Tables may be anything that `pyarrow.table` takes, such as a pandas or Polars frame or a dict of columns.
-        `at` has subject_id and prediction_time; without it, each patient is scored at their latest event.
+        Args:
+            events: A pandas or Polars frame, an Arrow table or a dict of columns.
+            at: Such a table of subject_id and prediction_time. Without it, each patient's latest event is used.
+            allow_code: Inputs that may be absent, or unlike those that the run learned from.
+
+        Returns:
+            subject_id, prediction_time, predicted_boolean_probability and split. `remarks_of` gives its remarks.
         """
-        timelines = timelines_from_table(events := pa.table(events), self.record.layout)
-        if at is None:
-            return self.score(_at_latest(timelines))[0]
-        if "prediction_time" in (at := pa.table(at)).column_names:
-            times = {"`events`": events["time"], "`at`": at["prediction_time"]}
-            check_zones({kind: name for name, column in times.items() for kind in zone_kinds(column.type)})
-        return self.score(_at_times(timelines, at))[0]
+        timelines = table_timelines(pa.table(events), self.record.layout)
+        return self.score(
+            [at_latest(timelines) if at is None else at_times(timelines, pa.table(at))], allow_code=allow_code
+        )
 
-    def score(self, patients: Iterable[tuple[Timeline, pa.Table]]) -> tuple[pa.Table, Coverage]:
-        """The samples' own columns with their probabilities, by patient and time. Holds few timelines at once."""
-        tables, coverage = [], Coverage()
+    def reading(self, *, max_unreadable: float | None = None, **options: Any) -> Reading:
+        """How to read a source for this run. It takes the options of `Reading.of`."""
+        if max_unreadable is None:
+            max_unreadable = self.record.lake_settings.get("max_unreadable_percent", MAX_UNREADABLE_PERCENT)
+        reading = Reading.of(max_unreadable=max_unreadable, **options)
+        if self.record.reads_units or "unit" in dict(reading.columns):
+            return reading
+        return structs.replace(reading, columns=(*reading.columns, ("unit", "")))
 
-        def samples() -> Iterator[Sample]:
-            for timeline, table in patients:
-                tables.append(table)
-                self.count(timeline, coverage)
-                yield from self.encoder.samples(timeline, prediction_times(table), self.record.reach)
+    def score(
+        self, blocks: Iterable[Block], remarks: Sequence[str] = (), *, allow_code: str | Sequence[str] = ()
+    ) -> pa.Table:
+        """Scores blocks of patients, one at a time, and refuses records that the run cannot use.
 
-        risks = [self.risks(batch) for batch in in_batches(samples(), _SAMPLES_AT_ONCE)]
-        if not risks:
-            raise DataError(f"No patient has a prediction time for {self.record.task}. Give your own times with --at.")
-        self.require_shared_vocabulary(coverage)
-        scored = pa.concat_tables(tables).add_column(2, PROBABILITY, pa.array(np.concatenate(risks)))
-        return scored.sort_by([(name, "ascending") for name in _ASKED.names]), coverage
+        `remarks` are those of the blocks' reader. They are read last, and go into the result with the run's own.
+        """
+        allowed, check, parts, early = self.codes_of(allow_code), self.input_check(), [], 0
+        with step("Scoring patients") as scoring:
+            for timelines, samples in blocks:
+                encoded = self.encode(timelines, samples, check)
+                patient, has_events = encoded.samples.patient, encoded.samples.lengths > 0
+                risks = np.zeros(len(samples), np.float32)
+                risks[has_events] = self.risks(encoded.samples[has_events])
+                early += np.count_nonzero(
+                    timelines.known_by(patient, prediction_times(samples)) == timelines.bounds[patient]
+                )
+                split = self.splits_of(timelines)[patient]
+                columns = {
+                    "subject_id": timelines.subject_id.take(patient),
+                    "prediction_time": samples["prediction_time"],
+                    PROBABILITY: pa.array(risks, mask=~has_events),
+                    "boolean_value": samples["boolean_value"],
+                    "split": pa.array(split, mask=split == STRANGER),
+                }
+                parts.append(pa.table(columns))
+                scoring.advance(len(timelines))
+        if not sum(map(len, parts)):
+            problem = f"No patient has a prediction time for {self.record.task}. Give your own times with --at."
+            raise DataError(" ".join([problem, *remarks]))
+        scored = pa.concat_tables(parts)
+        if early < len(scored):
+            self.require_usable(check, allowed)
+        scored = _finished(scored)
+        said = [*remarks, *_unscored(scored, early), *self._about_own_patients(scored), *input_remarks(check)]
+        return scored.replace_schema_metadata({_REMARKS: "\0".join(said)})
 
-    def risks(self, samples: Sequence[Sample]) -> NDArray[np.float32]:
+    def encode(self, timelines: Timelines, samples: pa.Table, check: InputCheck | None = None) -> Encoded:
+        """A block as the model reads it. `check` notes what it holds."""
+        encoded = self.encoder.encode(timelines, samples, self.record.reach)
+        if check:
+            check.add(timelines, encoded)
+        return encoded
+
+    def risks(self, samples: Samples) -> NDArray[np.float32]:
         return self.record.calibration.probabilities(self.model.log_odds(samples))
 
-    def count(self, timeline: Timeline, coverage: Coverage) -> None:
-        for code, events in zip(timeline.strings, np.bincount(timeline.code).tolist(), strict=False):
-            if events:
-                (coverage.known if self.encoder.knows(code) else coverage.unknown)[code] += events
+    def splits_of(self, timelines: Timelines) -> NDArray[np.int8]:
+        """For each patient, the position in SPLITS that they had in the run's own data, or STRANGER."""
+        if self.own_patients is None:
+            return np.full(len(timelines), STRANGER, np.int8)
+        return self.own_patients.splits_of(timelines)
 
-    def require_shared_vocabulary(self, coverage: Coverage) -> None:
-        """A source may hold much besides, so long as it has a fair part of what the run learned from."""
-        mostly_unknown = coverage.unknown.total() > 9 * coverage.known.total()
-        if mostly_unknown and 2 * len(coverage.known) < len(self.vocabulary.types):
+    def input_check(self) -> InputCheck:
+        return InputCheck(self.vocabulary, self.encoder, self.record.main_inputs)
+
+    def codes_of(self, allow_code: str | Sequence[str]) -> list[str]:
+        """The run's own spelling of each code of `--allow-code`."""
+        codes = []
+        for code in [allow_code] if isinstance(allow_code, str) else allow_code:
+            if number := self.encoder.type_of(code):
+                codes.append(self.vocabulary.types[number - FIRST_TYPE].code)
+            elif code == AGE_INPUT:
+                codes.append(code)
+            else:
+                raise DataError(f"--allow-code names {code!r}, which is no input of {self.folder}.")
+        return codes
+
+    def require_usable(self, check: InputCheck, allowed: Sequence[str] = ()) -> None:
+        """Stops if the risks of the records that `check` has seen would be confident and wrong."""
+        mostly_unknown = check.unknown.total() > 9 * check.known.total()
+        few_types = 2 * len(check.known) < len(self.vocabulary.types)
+        # With more patients, what counts is whether the main inputs are there, and not what else is.
+        if check.patients < FEWEST_PATIENTS and mostly_unknown and few_types:
             examples = ", ".join(known.code for known in self.vocabulary.types[:3])
             raise DataError(
-                f"The records share almost no vocabulary with {self.folder}: {coverage}. The run learned from"
-                f" {self.record.layout} records, with codes such as {examples}. Use its codes, or train on yours."
+                f"The records share almost no vocabulary with {self.folder}: {check.unknown_events()}. The run learned"
+                f" from {self.record.layout} records, with codes such as {examples}. Use its codes, or train on yours."
+            )
+        if grave := check.grave(allowed):
+            listed = "".join(f"\n  {finding.sentence}" for finding in grave)
+            unknown = f"\n{check.unknown_events()}." if check.unknown else ""
+            options = " ".join(dict.fromkeys(f"--allow-code {shlex.quote(finding.code)}" for finding in grave))
+            raise DataError(
+                f"These records lack inputs that {self.folder} relies on, or have values far from those that it"
+                f" learned from, so its risks would be wrong:{listed}{unknown}\nGive those inputs under the run's codes"
+                f" and in its units, or train on your records. If these patients truly differ so, pass {options}."
             )
 
+    def _about_own_patients(self, scored: pa.Table) -> list[str]:
+        if self.own_patients is None:
+            return ["This run keeps no list of its own patients, so `split` is empty even for them."]
+        learned_from = scored["subject_id"].filter(pc.is_in(scored["split"], pa.array(["train", "tuning"])))
+        if not (count := len(learned_from.unique())):
+            return []
+        return [
+            f"The run learned from {count:,} of these patients, whose `split` is train or tuning."
+            " Leave them out of any measure of accuracy."
+        ]
 
-def load_run(folder: str | os.PathLike[str]) -> TrainedRun:
-    """Opens the run folder of an event model. No code in it is run."""
-    return TrainedRun(Path(folder))
+
+def load_run(folder: str | os.PathLike[str], model: type | None = None) -> TrainedRun:
+    """Opens the run folder of an event model. No code in it is run, and nothing that it names is imported.
+
+    Args:
+        folder: The run folder.
+        model: Your own subclass of `Network`, if the run was trained with one.
+    """
+    run = TrainedRun(Path(folder))
+    run.restore_model(model)
+    return run
 
 
-def _at_latest(timelines: Iterable[Timeline]) -> Iterator[tuple[Timeline, pa.Table]]:
-    for timeline in timelines:
-        if len(timeline.time):
-            yield timeline, pa.table([[timeline.subject_id], timeline.time[-1:]], schema=_ASKED)
+def remarks_of(risks: pa.Table) -> list[str]:
+    """What `predict` had to say of these risks, such as how many patients it did not score and why."""
+    said = (risks.schema.metadata or {}).get(_REMARKS, b"").decode()
+    return said.split("\0") if said else []
 
 
-def _at_times(timelines: Iterable[Timeline], at: pa.Table) -> Iterator[tuple[Timeline, pa.Table]]:
-    try:
-        numeric = pa.types.is_integer(at["prediction_time"].type)
-        at = at.select(_ASKED.names).cast(_ASKED).sort_by("subject_id")
-    except (KeyError, pa.ArrowException):
-        raise DataError("`at` needs whole numbers in subject_id and dates with times in prediction_time.") from None
-    if numeric or at.drop_null().num_rows < at.num_rows:
-        raise DataError("`at` needs a subject_id and a date with a time in every row.")
-    subjects = at["subject_id"].to_numpy()
-    missing = set(subjects.tolist())
-    for timeline in timelines:
-        if timeline.subject_id in missing:
-            missing.remove(timeline.subject_id)
-            first, end = (subjects.searchsorted(timeline.subject_id, side) for side in ("left", "right"))
-            yield timeline, at.slice(first, end - first)
-    if missing:
-        raise DataError(f"`at` names subject {min(missing)}, of whom the table has no events.")
+def input_remarks(check: InputCheck) -> list[str]:
+    remarks = [finding.sentence for finding in (*check.missing(), *check.shifted())]
+    if check.unknown:
+        remarks.append(f"{check.unknown_events()}. They were left out.")
+    return remarks
+
+
+def _finished(scored: pa.Table) -> pa.Table:
+    """Sorted, with ids and splits as outputs have them, and with outcomes only if any is known."""
+    scored = scored.set_column(0, "subject_id", output_ids(scored["subject_id"])).sort_by(SAMPLE_ORDER)
+    scored = scored.drop_columns("split").append_column("split", pa.array(SPLITS).take(scored["split"]))
+    return scored.drop_columns("boolean_value") if scored["boolean_value"].null_count == len(scored) else scored
+
+
+def _unscored(scored: pa.Table, early: int) -> list[str]:
+    """`early` samples have no event at all."""
+    unscored = scored[PROBABILITY].null_count
+    if not unscored:
+        return []
+    patients = len(scored["subject_id"].filter(scored[PROBABILITY].is_null()).unique())
+    causes = {
+        "no event is known by the prediction time": early,
+        "no event is of a type that the run knows": unscored - early,
+    }
+    why = "; ".join(f"for {count:,}, {cause}" for cause, count in causes.items() if count)
+    return [f"Not scored: {unscored:,} of {len(scored):,} prediction times, of {patients:,} patients ({why})."]

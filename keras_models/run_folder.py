@@ -1,79 +1,59 @@
-"""The files of an event model's run folder, apart from the model's own."""
+"""Writing and reading the tables of a run folder. hetev_core.event_runs has their schemas."""
 
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
-from msgspec import Struct, structs
 from numpy.typing import NDArray
 
 from hetev_core import runs
-from hetev_core.event_runs import Calibration, Epoch
-from hetev_core.runs import FORMAT_VERSION
-from keras_models.models import MODELS
-from keras_models.settings import Settings
-from keras_models.training.dataset import StoredSamples
-from tfrecords_spec.encoding import SEXES
-from tfrecords_spec.manifest import TaskSummary
+from hetev_core.errors import DataError
+from hetev_core.event_runs import (
+    CONTEXT_COLUMNS,
+    EVALUATIONS,
+    HELD_OUT,
+    INSIGHTS,
+    PATIENTS,
+    PROBABILITY,
+    STAYS,
+    TUNING,
+)
+from tfrecords_spec.samples import Samples
+from tfrecords_spec.timeline import SEXES
 
-VOCABULARY, INSIGHTS = "vocabulary.json", "insights.json"
-HELD_OUT, TUNING = "held_out.parquet", "tuning.parquet"
-
-
-class Recipe(Struct):
-    """Two runs with equal recipes are the same run."""
-
-    model: str
-    preset: str
-    task: str
-    seed: int
-    settings: Settings
-    lake_fingerprint: str
-
-    @property
-    def name(self) -> str:
-        return f"{self.model}-{self.task}-{self.seed}"
-
-    def changed(self, **settings: Any) -> "Recipe":
-        return structs.replace(self, settings=structs.replace(self.settings, **settings))
+SAMPLE_ORDER = [("subject_id", "ascending"), ("prediction_time", "ascending")]
+_NOT_THE_MODEL = (INSIGHTS, HELD_OUT, TUNING, PATIENTS, STAYS, EVALUATIONS)
 
 
-class RunRecord(Recipe):
-    layout: str
-    lake_settings: dict[str, Any]
-    cohort: TaskSummary
-    reach: int
-    history: list[Epoch]
-    best_epoch: int | None
-    calibration: Calibration
-    remarks: list[str]
-    checksums: dict[str, int]  # CRC-32C of each file that prediction reads
-    format_version: int = FORMAT_VERSION
-    kind: str = "events"
-
-
-def read_record(folder: Path) -> RunRecord:
-    record = runs.read_record(folder, "events", RunRecord, "event model")
-    runs.require_known_model(folder, record.model, MODELS)
-    return record
-
-
-def checksums(folder: Path) -> dict[str, int]:
-    """Of the vocabulary and the model's own files."""
+def model_checksums(folder: Path) -> dict[str, int]:
+    """Of the vocabulary and the model's own files, which are all that an export keeps."""
     found = runs.checksums(folder)
-    return {name: checksum for name, checksum in found.items() if name not in (INSIGHTS, HELD_OUT, TUNING)}
+    return {name: checksum for name, checksum in found.items() if name.split("/")[0] not in _NOT_THE_MODEL}
 
 
-def verify(folder: Path, record: RunRecord) -> None:
-    runs.verify(folder, record.checksums)
+def prediction_table(table: pa.Table, samples: Samples, risks: NDArray[np.float32]) -> pa.Table:
+    """The columns of a run's files of predictions. `table` has the lake's columns, and a row for each sample."""
+    columns = {name: table[name] for name in ("subject_id", "prediction_time", "boolean_value")}
+    columns[PROBABILITY] = pa.array(risks)
+    columns |= age_and_sex(samples.age, samples.sex)
+    return pa.table(columns | {name: table[name] for name in CONTEXT_COLUMNS})
 
 
-def write_predictions(path: Path, samples: StoredSamples, probabilities: NDArray[np.float32]) -> None:
-    columns = {name: samples.table[name] for name in ("subject_id", "prediction_time", "boolean_value")} | {
-        "predicted_boolean_probability": probabilities,
-        "age": pa.array(samples.age, mask=np.isnan(samples.age)),
-        "sex": pa.array(SEXES).take(samples.sex),
-    }
-    pq.write_table(pa.table(columns), path, write_page_checksum=True)
+def age_and_sex(age: NDArray[np.float32], sex: NDArray[np.int8]) -> dict[str, pa.Array]:
+    return {"age": pa.array(age, mask=np.isnan(age)), "sex": pa.array(SEXES).take(sex)}
+
+
+def write_predictions(path: Path, predictions: pa.Table) -> None:
+    write_table(path, predictions.sort_by(SAMPLE_ORDER))
+
+
+def write_table(path: Path, table: pa.Table) -> None:
+    pq.write_table(table, path, write_page_checksum=True)
+
+
+def read_table(path: Path) -> pa.Table:
+    try:
+        return pq.ParquetFile(path, page_checksum_verification=True).read()
+    except (pa.ArrowException, OSError, UnicodeDecodeError):
+        raise DataError(f"{path} cannot be read: it is damaged or missing. {runs.REMEDY}") from None

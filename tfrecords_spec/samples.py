@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
+from tfrecords_spec.ragged import ranges
 from tfrecords_spec.timeline import SLOTS
 
 EVENT = np.dtype([("time", "i8"), ("type", "i4"), ("category", "i4", SLOTS), ("value", "f4", SLOTS)])
@@ -44,9 +45,6 @@ class Samples:
 
     def __getitem__(self, rows: Rows) -> "Samples":
         """The samples of a slice, an array of positions or a mask. They keep sharing the events."""
-        if isinstance(rows, int | np.integer):
-            events = np.ascontiguousarray(self.events[self.first[rows] : self.end[rows]])
-            return Sample(events, int(self.prediction_time[rows]), float(self.age[rows]), int(self.sex[rows]))
         columns = self.patient, self.first, self.end, self.prediction_time, self.age, self.sex
         return Samples(self.events, *(column[rows] for column in columns))
 
@@ -74,7 +72,7 @@ class Samples:
     def separated(self) -> "Samples":
         """The same samples end to end, each with its own copy of its events, so that they can be changed apart."""
         end = self.lengths.cumsum()
-        events = select(self.events, spanned(self.first, self.end))
+        events = select(self.events, ranges(self.first, self.end))
         return Samples(events, np.arange(len(self)), end - self.lengths, end, self.prediction_time, self.age, self.sex)
 
 
@@ -83,19 +81,18 @@ def select(events: Events, chosen: NDArray[Any]) -> Events:
     return events.view(f"V{EVENT.itemsize}")[chosen].view(EVENT)  # NumPy would copy the fields one by one
 
 
-def spanned(first: NDArray[np.int64], end: NDArray[np.int64]) -> NDArray[np.int64]:
-    """The positions in each range [first, end), one range after another."""
-    lengths = end - first
-    return np.arange(lengths.sum()) + np.repeat(end - lengths.cumsum(), lengths)
+def last_values(
+    samples: Samples, column: NDArray[np.integer], values: NDArray[np.float32], columns: int
+) -> NDArray[np.float32]:
+    """A table with a row for each sample, of the last value that it reads in each column, or else NaN.
 
-
-class Sample(NamedTuple):
-    """Goes once every model reads Samples."""
-
-    events: Events
-    prediction_time: int
-    age: float
-    sex: int
-
-    def keeping(self, kept: NDArray[np.bool_]) -> "Sample":
-        return self._replace(events=select(self.events, kept))
+    `column` and `values` have an entry for each of `samples.events`. Those with column -1 or no value are passed over.
+    """
+    counted = (column >= 0) & ~np.isnan(values)
+    counted_before = np.append(0, counted.cumsum())
+    first, end = counted_before[samples.first], counted_before[samples.end]
+    event = np.flatnonzero(counted)[ranges(first, end)]
+    cell = np.repeat(np.arange(len(samples)) * columns, end - first) + column[event]
+    latest = np.full(len(samples) * columns, -1)
+    np.maximum.at(latest, cell, event)
+    return np.append(values, np.float32(np.nan))[latest].reshape(len(samples), columns)

@@ -5,6 +5,10 @@ from typing import Annotated
 
 import typer
 
+import hetev
+from cli.commands.predict import ColumnNames, Encoding
+from cli.progress import shown_progress
+
 
 def command(
     run: Annotated[Path, typer.Argument(help="The run folder of a tagger.")],
@@ -13,11 +17,15 @@ def command(
     conll: Annotated[
         Path | None, typer.Option(help="Also write the tagger's own labelling to this CoNLL file.")
     ] = None,
+    column: ColumnNames = None,
+    encoding: Encoding = None,
 ) -> None:
     """Score a tagger on annotated documents, and keep the result in its run folder for `hetev report`.
 
     Example: hetev evaluate runs/crf-corpus-0 --annotations test
     """
-    from cli.text_evaluation import evaluate
+    from cli.text_output import show_evaluation
 
-    evaluate(run, annotations, conll, json=json)
+    with shown_progress():
+        scores = hetev.evaluate(run, annotations=annotations, conll=conll, column=column, encoding=encoding)
+    show_evaluation(scores, json=json)

@@ -5,6 +5,9 @@ from typing import Annotated
 
 import typer
 
+import hetev
+from cli.terminal import say
+
 
 def command(
     run: Annotated[Path, typer.Argument(help="An event model's run folder.")],
@@ -16,9 +19,8 @@ def command(
 
     Example: hetev export runs/helstm-death-0
     """
-    from keras_models.export import export_run
-
-    out = out or Path("exports") / run.resolve().name
-    withheld = export_run(run, out, min_patients=min_patients, overwrite=overwrite)
-    typer.echo(f"Wrote {out}. It withholds {withheld:,} codes and categories seen in under {min_patients} patients.")
-    typer.echo("Weights still derive from patient data: check that your data use agreement lets you share them.")
+    copy = hetev.export(run, out=out, min_patients=min_patients, overwrite=overwrite)
+    say(
+        f"Wrote {copy.path}. It withholds {copy.withheld:,} codes and categories seen in under {min_patients} patients."
+    )
+    say("Weights still derive from patient data: check that your data use agreement lets you share them.")

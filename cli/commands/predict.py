@@ -5,12 +5,20 @@ from typing import Annotated
 
 import typer
 
+import hetev
+from cli.progress import shown_progress
+from cli.terminal import say
+
 Run = Annotated[Path, typer.Argument(help="An event model's run folder.")]
 Source = Annotated[str, typer.Argument(help="Raw records, in any layout that preprocess reads.")]
 At = Annotated[
     str | None,
     typer.Option(help="A file of subject_id and prediction_time.", show_default="the task's, or the latest record"),
 ]
+ColumnNames = Annotated[
+    list[str] | None, typer.Option(help="Your name for a column, as subject_id=MRN. May be repeated.")
+]
+Encoding = Annotated[str | None, typer.Option(help="Of text files, such as windows-1252.", show_default="utf-8")]
 DateOrder = Annotated[str | None, typer.Option(help="dmy or mdy, where dates like 01/02/2024 leave it open.")]
 MaxUnreadable = Annotated[
     float | None,
@@ -23,6 +31,11 @@ def command(
     source: Source,
     out: Annotated[Path, typer.Option(help="A .csv or .parquet file.")],
     at: At = None,
+    allow_code: Annotated[
+        list[str] | None, typer.Option(help="Score although this input is absent or unusual. May be repeated.")
+    ] = None,
+    column: ColumnNames = None,
+    encoding: Encoding = None,
     date_order: DateOrder = None,
     max_unreadable: MaxUnreadable = None,
 ) -> None:
@@ -30,25 +43,13 @@ def command(
 
     Example: hetev predict runs/helstm-mortality-48h-0 new-patients.csv --out risks.csv
     """
-    from beam_jobs.prediction import read_patients
-    from beam_jobs.settings import Settings
-    from beam_jobs.sources import open_source
-    from cli.prediction_file import check_prediction_path, write_prediction_file
-    from cli.progress import progress_bars
-    from keras_models import load_run
+    options = dict(locals())
+    from hetev.prediction import remarks_of
+    from hetev_core.event_runs import PROBABILITY
 
-    check_prediction_path(out)
-    open_source(source, Settings())  # A mistyped path should not wait for TensorFlow to load.
-    remarks = list[str]()
-    with progress_bars() as progress:
-        progress.add_task(f"Predicting with {run}", total=None)
-        trained = load_run(run)
-        task, settings = trained.record.task, trained.record.lake_settings
-        patients = read_patients(
-            source, task, settings, at=at, date_order=date_order, max_unreadable=max_unreadable, say=remarks.append
-        )
-        scored, coverage = trained.score(progress.track(patients, description="Patients scored"))
-    write_prediction_file(out, scored)
-    typer.echo(f"Wrote {len(scored):,} predictions to {out}.")
-    for remark in remarks + [f"{coverage}. They were left out."] * bool(coverage.unknown):
-        typer.echo(remark)
+    with shown_progress():
+        risks = hetev.predict(**options)
+    say(f"Wrote {len(risks) - risks[PROBABILITY].null_count:,} predictions to {out}.")
+    for remark in remarks_of(risks):
+        for line in remark.splitlines():
+            say(line)

@@ -1,24 +1,31 @@
-"""A task's samples, encoded once and then read in any order without being held in memory."""
+"""From a lake to the vocabulary and the encoded samples that a model learns from."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import islice
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
-from numpy.typing import NDArray
-from rich.progress import Progress
+from msgspec import structs
 
+from hetev_core.cohorts import SplitSummary
 from hetev_core.errors import DataError
+from hetev_core.event_runs import Recipe
+from hetev_core.progress import step
+from keras_models.own_patients import describe_patients
+from keras_models.stays import describe_stays
+from keras_models.training.splitting import TRAIN, Division
 from keras_models.training.stored import SampleWriter, StoredSamples
-from tfrecords_spec.encoding import Encoder, Sample
+from tfrecords_spec.blocks import Block, block
+from tfrecords_spec.encoding import Encoder
+from tfrecords_spec.ids import output_ids
 from tfrecords_spec.lake import Lake
-from tfrecords_spec.manifest import SAMPLE_SCHEMA
-from tfrecords_spec.samples import Samples
+from tfrecords_spec.ragged import starts
 from tfrecords_spec.splits import SPLITS
-from tfrecords_spec.timeline import Timeline
-from tfrecords_spec.vocabulary import Vocabulary, fit_vocabulary
+from tfrecords_spec.timeline import HOUR
+from tfrecords_spec.vocabulary import Vocabulary, fold, look_up
+from tfrecords_spec.vocabulary_fitting import fit_vocabulary
+from tfrecords_spec.windows import DEMOGRAPHICS, MAX_EVENTS, windows
 
 
 @dataclass(frozen=True)
@@ -27,55 +34,86 @@ class Dataset:
     train: StoredSamples
     tuning: StoredSamples
     held_out: StoredSamples
+    summaries: dict[str, SplitSummary]
+    patients: pa.Table  # for the run's files of those names
+    stays: pa.Table
 
 
-def choose_task(lake: Lake, task: str | None) -> str:
-    tasks = lake.events.tasks
-    task = task or next(iter(tasks), "")
-    if task not in tasks:
-        raise DataError(f"The lake at {lake.path} has no task {task!r}. It has: {', '.join(tasks) or 'none'}.")
-    train = tasks[task].splits["train"]
-    if not 0 < train.positives < train.samples:
-        raise DataError(
-            f"The training split of {task} has {train.positives} positives among {train.samples} samples, and a model"
-            " needs both outcomes to learn from. Use more patients, another --task, or another --split in preprocess."
-        )
-    return task
+def names_code(option: str, code: str) -> bool:
+    """Whether a value of --drop-code or --allow-code means this code. One that ends in * means all that begin so."""
+    return fold(code).startswith(fold(option[:-1])) if option.endswith("*") else fold(code) == fold(option)
 
 
-def prepare(
-    lake: Lake, scratch: Path, progress: Progress, task: str, max_events: int, min_count: int | None
-) -> Dataset:
-    """Two passes over the lake: one fits the vocabulary on the training split, and one encodes every split."""
+class DatasetBuilder:
+    """Reads a task's samples twice: once to fit the vocabulary on the training split, and once to encode them all."""
 
-    def patients(description: str, *splits: str) -> Iterator[tuple[Timeline, pa.Table]]:
-        bar = progress.add_task(description, total=sum(lake.events.tasks[task].splits[s].patients for s in splits))
-        for patient in lake.patients(task, splits):
-            progress.advance(bar)
-            yield patient
-        progress.remove_task(bar)
+    def __init__(self, lake: Lake, recipe: Recipe, division: Division, reach: int) -> None:
+        self.lake, self.recipe, self.division, self.reach = lake, recipe, division, reach
 
-    codes = lake.table(lake.events.codes)
-    descriptions = dict(zip(codes["code"].to_pylist(), codes["description"].to_pylist(), strict=True))
-    training = ((timeline, prediction_times(samples)) for timeline, samples in patients("Counting events", "train"))
-    vocabulary = fit_vocabulary(training, descriptions, max_events, min_count)
-    if not vocabulary.types:
-        raise DataError(f"No event type occurs {vocabulary.min_count} times in training windows. Lower --min-count.")
-    encoder, stores = Encoder(vocabulary), {split: SampleWriter(scratch) for split in SPLITS}
-    for store in stores.values():
-        store.add(Samples.blank()[:0], SAMPLE_SCHEMA.empty_table())
-    for timeline, samples in patients("Encoding events", *SPLITS):
-        stores[samples["split"][0].as_py()].add(
-            encoder.samples(timeline, prediction_times(samples), max_events), samples
-        )
-    return Dataset(vocabulary, **{split: store.finish() for split, store in stores.items()})
+    def fit_vocabulary(self, min_count: int | None) -> Vocabulary:
+        codes = self.lake.table(self.lake.events.codes)
+        descriptions = dict(zip(codes["code"].to_pylist(), codes["description"].to_pylist(), strict=True))
+        for option in self.recipe.dropped_codes:
+            if not any(names_code(option, code) for code in descriptions):
+                raise DataError(f"--drop-code names {option!r}, and the lake at {self.lake.path} has no such code.")
+
+        def training_blocks() -> Iterator[Block]:
+            for (timelines, samples), split in self._blocks("Counting events"):
+                yield self._without_dropped_codes(block(timelines, samples.filter(split == TRAIN)))
+
+        vocabulary = fit_vocabulary(training_blocks, descriptions, self.reach, min_count)
+        if not vocabulary.types:
+            raise DataError(
+                f"No event type occurs {vocabulary.min_count} times in training windows. Lower --min-count."
+            )
+        return vocabulary
+
+    def encode(self, vocabulary: Vocabulary, scratch: Path) -> Dataset:
+        encoder, id_type = Encoder(vocabulary), output_ids(self.division.subject_id).type
+        writers = {name: SampleWriter(scratch) for name in SPLITS}
+        events, span_hours = dict.fromkeys(SPLITS, 0), dict.fromkeys(SPLITS, 0.0)
+        patients, stays = [], []
+        for (all_timelines, all_samples), split in self._blocks("Encoding events"):
+            for number, name in enumerate(SPLITS):
+                timelines, samples = block(all_timelines, all_samples.filter(split == number))
+                patients.append(describe_patients(timelines, np.full(len(timelines), number, np.int8)))
+                encoded = encoder.encode(timelines, samples, self.reach)
+                subjects = timelines.subject_id.cast(id_type).take(samples["patient"])
+                writers[name].add(
+                    encoded.samples, samples.drop_columns(["patient", "split"]).add_column(0, "subject_id", subjects)
+                )
+                stays.append(describe_stays(timelines, samples, encoded, vocabulary, name))
+                first, end = windows(timelines, encoded.samples.patient, encoded.samples.prediction_time, MAX_EVENTS)
+                events[name] += int((end - first + DEMOGRAPHICS).sum())
+                spans = timelines.time[end[end > first] - 1] - timelines.time[first[end > first]]
+                span_hours[name] += float((spans / HOUR).sum())
+        stored = {name: writer.finish() for name, writer in writers.items()}
+        summaries = {name: _summary(stored[name], events[name], span_hours[name]) for name in SPLITS}
+        ages = stored["train"].age[starts(stored["train"].patient)]
+        median_age = None if np.isnan(ages).all() else round(float(np.nanmedian(ages)), 1)
+        vocabulary = structs.replace(vocabulary, patients=summaries["train"].patients, median_age=median_age)
+        all_stays = pa.concat_tables(stays)
+        all_stays = all_stays.set_column(0, "subject_id", all_stays["subject_id"].cast(id_type))
+        return Dataset(vocabulary, **stored, summaries=summaries, patients=pa.concat_tables(patients), stays=all_stays)
+
+    def _blocks(self, description: str) -> Iterator[tuple[Block, np.ndarray]]:
+        """Each block, with each of its samples' splits."""
+        with step(description, total=len(self.division.subject_id)) as reading:
+            for timelines, samples in self.lake.blocks(self.recipe.task):
+                yield (timelines, samples), self.division.of_samples(timelines.subject_id, samples)
+                reading.advance(len(timelines))
+
+    def _without_dropped_codes(self, whole: Block) -> Block:
+        timelines, samples = whole
+        if not self.recipe.dropped_codes:
+            return whole
+
+        def is_dropped(code: str) -> bool:
+            return any(names_code(option, code) for option in self.recipe.dropped_codes)
+
+        return timelines.keep_events(look_up(timelines.strings, timelines.code, is_dropped) == 0), samples
 
 
-def prediction_times(samples: pa.Table) -> NDArray[np.int64]:
-    return samples["prediction_time"].to_numpy().astype(np.int64)
-
-
-def in_batches(samples: Iterable[Sample], size: int) -> Iterator[list[Sample]]:
-    remaining = iter(samples)
-    while batch := list(islice(remaining, size)):
-        yield batch
+def _summary(samples: StoredSamples, events: int, span_hours: float) -> SplitSummary:
+    patients = int(samples.patient.max(initial=-1)) + 1
+    return SplitSummary(patients, len(samples), int(samples.labels.sum()), events, span_hours / max(len(samples), 1))

@@ -4,8 +4,8 @@ import time
 
 import numpy as np
 
+from hetev_core.cohorts import TaskSummary
 from keras_models.settings import Settings
-from tfrecords_spec.manifest import TaskSummary
 
 # In units of one HE-LSTM run: the seven networks and two baselines, one more gate, and six more period ranges.
 _RUNS_PER_SEED = 11 + 1 + 6

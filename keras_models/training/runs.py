@@ -1,92 +1,169 @@
 """From a lake to a finished run folder."""
 
-import functools
+from importlib.metadata import version
 from pathlib import Path
+from typing import NamedTuple
 
+import numpy as np
+import pyarrow as pa
 from msgspec import structs
-from rich.progress import Progress
 
+from hetev_core import event_runs
 from hetev_core.errors import DataError
+from hetev_core.event_runs import Calibration, Recipe, RunRecord
 from hetev_core.folders import continue_or_restart, publishing, was_interrupted
-from hetev_core.runs import RECORD, read_json, write_json
+from hetev_core.progress import step
+from hetev_core.runs import RECORD, write_json
 from keras_models import run_folder
-from keras_models.calibration import Calibration, fit_calibration
-from keras_models.models import Job, model_class
-from keras_models.run_folder import Recipe, RunRecord
-from keras_models.training.dataset import Dataset, prepare
-from keras_models.training.insights import find_insights
+from keras_models.calibration import fit_calibration
+from keras_models.models import EventModel, Job, model_class
+from keras_models.training import splitting
+from keras_models.training.dataset import Dataset, DatasetBuilder, names_code
+from keras_models.training.giveaways import require_no_giveaway
+from keras_models.training.insights import find_insights, main_inputs, weigh_inputs
+from keras_models.training.recipes import settings_of
+from keras_models.training.splitting import Division
 from tfrecords_spec.lake import Lake
 
 
-class Workshop:
+class _Fitted(NamedTuple):
+    model: EventModel
+    calibration: Calibration
+    job: Job
+    tuning: pa.Table  # predictions
+    held_out: pa.Table
+
+
+class RunBuilder:
     """Trains runs on one lake. Runs in a row that read the same samples share their encoding."""
 
-    def __init__(self, lake: Lake, scratch: Path, progress: Progress) -> None:
-        self.lake, self.progress = lake, progress
-        self._prepare = functools.lru_cache(maxsize=1)(functools.partial(prepare, lake, scratch, progress))
+    def __init__(self, lake: Lake, scratch: Path) -> None:
+        self.lake, self.scratch = lake, scratch
+        self._latest: tuple[tuple[object, ...], Dataset] | None = None
 
-    def data(self, recipe: Recipe) -> Dataset:
-        settings = recipe.settings
-        return self._prepare(recipe.task, settings.reach, settings.min_count)
+    def data(self, recipe: Recipe, division: Division | None = None) -> Dataset:
+        """The recipe's samples, divided as the lake does unless `division` is given."""
+        settings, split = settings_of(recipe), division.description if division else ""
+        key = recipe.task, split, settings.reach, settings.min_count, recipe.dropped_codes, recipe.allowed_codes
+        if self._latest is None or self._latest[0] != key:
+            self._latest = None  # frees its files first
+            self._latest = key, self._prepare(recipe, division)
+        return self._latest[1]
 
     def train(
-        self, recipe: Recipe, out: Path, *, overwrite: bool = False, resume: bool = False, insights: bool = True
+        self,
+        recipe: Recipe,
+        out: Path,
+        division: Division | None = None,
+        *,
+        overwrite: bool = False,
+        resume: bool = False,
+        insights: bool = True,
     ) -> RunRecord:
-        """Goes on from an interrupted run of the same recipe. With `resume`, one of another recipe is an error."""
-        if not (overwrite or was_interrupted(out)) and (finished := _finished(out)):
-            if resume and read_json(out / RECORD, Recipe) == recipe:
+        """Goes on from an interrupted run of the same recipe. With `resume`, a finished one is kept."""
+        if not (overwrite or was_interrupted(out)) and (finished := finished_record(out)):
+            if resume and finished.recipe == recipe:
                 return finished
-            if finished.lake_fingerprint != recipe.lake_fingerprint:
+            if finished.task == recipe.task and finished.lake_fingerprint != recipe.lake_fingerprint:
                 raise DataError(
                     f"{out} holds a run on another lake ({finished.layout}, fingerprint {finished.lake_fingerprint}). "
                     "Choose another --out to keep both, or pass --overwrite to replace it."
                 )
         with publishing(out, RECORD, overwrite=overwrite, resumable=True, resume=resume) as draft:
             continue_or_restart(draft, recipe, overwrite=overwrite)
-            bar = self.progress.add_task(f"Training {recipe.name}", total=None)
-            record = self._fill(draft, recipe, insights)
-        self.progress.remove_task(bar)
-        return record
+            with step(f"Training {recipe.name}"):
+                return self._fill(draft, recipe, division, insights)
 
-    def _fill(self, folder: Path, recipe: Recipe, insights: bool) -> RunRecord:
-        data = self.data(recipe)
-        job = Job(data, recipe.settings, recipe.seed, folder, self.progress)
-        model = model_class(recipe.model).learn(job)
-        tuning, labels = model.log_odds(data.tuning), data.tuning.labels
-        calibrated = recipe.settings.calibrate and 0 < labels.sum() < len(labels)
-        calibration = fit_calibration(tuning, labels) if calibrated else Calibration()
-        run_folder.write_predictions(folder / run_folder.TUNING, data.tuning, calibration.probabilities(tuning))
-        held_out = calibration.probabilities(model.log_odds(data.held_out))
-        run_folder.write_predictions(folder / run_folder.HELD_OUT, data.held_out, held_out)
-        write_json(folder / run_folder.VOCABULARY, data.vocabulary)
+    def _prepare(self, recipe: Recipe, division: Division | None) -> Dataset:
+        samples, settings = self.lake.samples(recipe.task), settings_of(recipe)
+        division = division or splitting.divide(samples)
+        _require_both_outcomes(recipe.task, samples, division)
+        builder = DatasetBuilder(self.lake, recipe, division, settings.reach)
+        data = builder.encode(builder.fit_vocabulary(settings.min_count), self.scratch)
+        for option in recipe.allowed_codes:
+            if not any(names_code(option, known.code) for known in data.vocabulary.types):
+                raise DataError(f"--allow-code names {option!r}, which is not among the codes that the run would read.")
+        allowed = [*recipe.allowed_codes, *self._codes_of_outcome(recipe.task)]
+        require_no_giveaway(data.train, data.vocabulary, lambda code: any(names_code(each, code) for each in allowed))
+        return data
+
+    def _codes_of_outcome(self, task: str) -> list[str]:
+        """Earlier results of the very test that a task predicts may foretell it well, and honestly."""
+        definition, codes = self.lake.events.tasks[task].definition, []
+        for condition in definition.outcome.conditions if definition else ():
+            for names in condition.code, condition.concept:
+                for name in [names] if isinstance(names, str) else names or ():
+                    codes += [name, f"{name}//*"]
+        return codes
+
+    def _fill(self, folder: Path, recipe: Recipe, division: Division | None, insights: bool) -> RunRecord:
+        data = self.data(recipe, division)
+        model, calibration, job, tuning, held_out = self._fit(folder, recipe, data)
+        run_folder.write_predictions(folder / event_runs.TUNING, tuning)
+        run_folder.write_predictions(folder / event_runs.HELD_OUT, held_out)
+        run_folder.write_table(folder / event_runs.PATIENTS, data.patients)
+        run_folder.write_table(folder / event_runs.STAYS, data.stays)
+        write_json(folder / event_runs.VOCABULARY, data.vocabulary)
+        changes = weigh_inputs(model, data) if insights else {}
         if insights:
-            found = find_insights(model, calibration, data, self.progress)
-            write_json(folder / run_folder.INSIGHTS, found)
-
-        remarks = []
-        if not len(labels):
-            remarks.append("The tuning split is empty, so nothing was chosen, stopped early or calibrated by it.")
-        elif labels.min() == labels.max():
-            remarks.append("The tuning split has only one outcome, so it is a poor guide and nothing was calibrated.")
+            write_json(folder / event_runs.INSIGHTS, find_insights(model, calibration, changes, data))
         events = self.lake.events
         record = RunRecord(
             **structs.asdict(recipe),
             layout=events.layout,
+            lake_name=self.lake.path.rpartition("/")[2],
             lake_settings=events.settings,
-            cohort=events.tasks[recipe.task],
-            reach=recipe.settings.reach,
+            cohort=structs.replace(events.tasks[recipe.task], splits=data.summaries),
+            reach=job.settings.reach,
+            main_inputs=main_inputs(changes, data),
             history=job.history,
             best_epoch=job.best_epoch,
             calibration=calibration,
-            remarks=remarks,
-            checksums=run_folder.checksums(folder),
+            remarks=[*(division.remarks if division else ()), *_remarks(recipe, data)],
+            hetev_version=version("hetev"),
+            checksums=run_folder.model_checksums(folder),
         )
         write_json(folder / RECORD, record)
         return record
 
+    def _fit(self, folder: Path, recipe: Recipe, data: Dataset) -> _Fitted:
+        job = Job(data, settings_of(recipe), recipe.seed, folder)
+        model = model_class(recipe.model).learn(job)
+        raw, labels = model.log_odds(data.tuning), data.tuning.labels
+        can_calibrate = job.settings.calibrate and 0 < labels.sum() < len(labels)
+        calibration = fit_calibration(raw, labels) if can_calibrate else Calibration()
+        tuning = run_folder.prediction_table(data.tuning.table, data.tuning, calibration.probabilities(raw))
+        risks = calibration.probabilities(model.log_odds(data.held_out))
+        held_out = run_folder.prediction_table(data.held_out.table, data.held_out, risks)
+        return _Fitted(model, calibration, job, tuning, held_out)
 
-def _finished(folder: Path) -> RunRecord | None:
+
+def finished_record(folder: Path) -> RunRecord | None:
+    """None unless the folder holds a finished run of an event model."""
     try:
-        return run_folder.read_record(folder)
+        return event_runs.read_record(folder)
     except DataError:
         return None
+
+
+def _require_both_outcomes(task: str, samples: pa.Table, division: Division) -> None:
+    in_training = division.of_samples(samples["subject_id"], samples) == splitting.TRAIN
+    labels = np.array(samples["boolean_value"].to_numpy(), bool)[in_training]
+    if not 0 < labels.sum() < len(labels):
+        raise DataError(
+            f"The training split of {task} has {labels.sum()} positives among {len(labels)} samples, and a model needs"
+            " both outcomes to learn from. Use more patients, another --task, or another --split."
+        )
+
+
+def _remarks(recipe: Recipe, data: Dataset) -> list[str]:
+    remarks, labels = [], data.tuning.labels
+    if not len(labels):
+        remarks.append("The tuning split is empty, so nothing was chosen, stopped early or calibrated by it.")
+    elif labels.min() == labels.max():
+        remarks.append("The tuning split has only one outcome, so it is a poor guide and nothing was calibrated.")
+    if recipe.dropped_codes:
+        remarks.append(f"These codes were kept from the model: {', '.join(recipe.dropped_codes)}.")
+    if recipe.allowed_codes:
+        remarks.append(f"These codes were allowed to all but decide the label: {', '.join(recipe.allowed_codes)}.")
+    return remarks

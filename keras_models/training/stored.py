@@ -8,12 +8,10 @@ from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from tfrecords_spec.ragged import starts
 from tfrecords_spec.samples import EVENT, Events, Rows, Samples
-
-_SAMPLE_ORDER = [("subject_id", "ascending"), ("prediction_time", "ascending")]
 
 
 class EventFile:
@@ -59,7 +57,7 @@ class StoredSamples(Samples):
 
     def __getitem__(self, rows: Rows) -> Samples:
         chosen = super().__getitem__(rows)
-        if not isinstance(chosen, Samples) or not len(chosen):
+        if not len(chosen):
             return chosen
         # Windows that overlap or touch are read once, as one range.
         order = np.argsort(chosen.first, kind="stable")
@@ -73,11 +71,6 @@ class StoredSamples(Samples):
         first, end = chosen.first - shift, chosen.end - shift
         return Samples(events, chosen.patient, first, end, chosen.prediction_time, chosen.age, chosen.sex)
 
-    @property
-    def rows(self) -> dict[str, NDArray[np.int64]]:
-        """Goes once the trainer reads `lengths`."""
-        return {"count": self.lengths}
-
 
 class SampleWriter:
     """Gathers the samples of one split, a block of patients at a time."""
@@ -89,21 +82,30 @@ class SampleWriter:
     def add(self, samples: Samples, table: pa.Table) -> None:
         """`table` has a row for each sample, with subject_id, prediction_time and boolean_value."""
         shift = self._file.length
-        columns = {"first": samples.first + shift, "end": samples.end + shift, "age": samples.age, "sex": samples.sex}
+        columns = {
+            "timeline": samples.patient,
+            "first": samples.first + shift,
+            "end": samples.end + shift,
+            "age": samples.age,
+            "sex": samples.sex,
+        }
         for name, column in columns.items():
             table = table.append_column(name, pa.array(column))
         self._parts.append(table)
         self._file.append(samples.events)
 
     def finish(self) -> StoredSamples:
-        table = pa.concat_tables(self._parts).sort_by(_SAMPLE_ORDER)
+        # A subject may have several timelines, and the samples of each stay together.
+        order = [(name, "ascending") for name in ("subject_id", "timeline", "prediction_time")]
+        table = pa.concat_tables(self._parts).sort_by(order)
         self._parts = []
+        subjects = table["subject_id"].combine_chunks().dictionary_encode().indices.to_numpy()
         return StoredSamples(
             events=self._file.mapped(),
-            patient=pc.dictionary_encode(table["subject_id"].combine_chunks()).indices.to_numpy().astype(np.int64),
+            patient=starts(subjects).cumsum() - 1,
             prediction_time=table["prediction_time"].to_numpy().astype(np.int64),
-            labels=table["boolean_value"].to_numpy(),
-            table=table.drop_columns(["first", "end", "age", "sex"]),
+            labels=np.array(table["boolean_value"].to_numpy(), bool),
+            table=table.drop_columns(["timeline", "first", "end", "age", "sex"]),
             file=self._file,
             **{name: np.array(table[name].to_numpy()) for name in ("first", "end", "age", "sex")},
         )

@@ -5,7 +5,8 @@ import pytest
 
 from hetev.reporting.report import build_report
 from hetev_core.errors import DataError
-from keras_models.training.ablations import Runs, ablate, period_arms
+from keras_models.training.ablations import RunLibrary, ablate, period_arms
+from keras_models.training.recipes import changed
 
 
 def arms(folder):
@@ -13,10 +14,10 @@ def arms(folder):
     return {(arm["series"], arm["level"]): pq.read_table(folder / arm["predictions"]) for arm in listed}
 
 
-def test_ablations_reuse_finished_runs_and_reach_the_report(workshop, recipe, tmp_path):
-    base, made = recipe(preset="paper", epochs=2), []
-    runs = Runs(tmp_path, workshop, made.append)
-    workshop.train(base, tmp_path / "mine")
+def test_ablations_reuse_finished_runs_and_reach_the_report(builder, recipe, tmp_path):
+    base, runs = recipe(preset="paper", epochs=2), RunLibrary(tmp_path, builder)
+    made = runs.trained
+    builder.train(base, tmp_path / "mine")
     mine = pq.read_table(tmp_path / "mine/held_out.parquet")
 
     ablate("gate", base, 1, runs, tmp_path / "gate", overwrite=False)
@@ -26,7 +27,7 @@ def test_ablations_reuse_finished_runs_and_reach_the_report(workshop, recipe, tm
     ablate("gate", base, 1, runs, tmp_path / "gate", overwrite=False)
     assert len(made) == 5
     with pytest.raises(DataError, match="--overwrite"):
-        ablate("gate", base.changed(epochs=3), 1, runs, tmp_path / "gate", overwrite=False)
+        ablate("gate", changed(base, epochs=3), 1, runs, tmp_path / "gate", overwrite=False)
 
     ablate("length", base, 1, runs, tmp_path / "length", overwrite=False)
     length = arms(tmp_path / "length")
@@ -36,5 +37,5 @@ def test_ablations_reuse_finished_runs_and_reach_the_report(workshop, recipe, tm
 
 
 def test_the_period_ablation_has_four_ranges_with_and_without_the_filter(recipe):
-    found = {(arm.recipe.model, arm.recipe.settings.log_period_range) for arm in period_arms(recipe(), None)}
+    found = {(arm.recipe.model, tuple(arm.recipe.settings["log_period_range"])) for arm in period_arms(recipe(), None)}
     assert found == {(model, (low, low + 1)) for model in ("helstm", "phased-lstm") for low in (1, 2, 3, 4)}

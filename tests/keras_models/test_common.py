@@ -1,5 +1,7 @@
 """What every event model must do. A new model is tested by being listed in MODELS."""
 
+from dataclasses import replace
+
 import numpy as np
 import pyarrow.parquet as pq
 import pytest
@@ -15,22 +17,23 @@ def stored(run):
     return pq.read_table(run / "held_out.parquet")["predicted_boolean_probability"].to_numpy()
 
 
-def test_a_loaded_run_repeats_its_predictions_whatever_the_padding_and_order(model, trained, workshop, recipe):
-    run, samples = load_run(trained(model)), list(workshop.data(recipe()).held_out)
+def test_a_loaded_run_repeats_its_predictions_whatever_the_padding_and_order(model, trained, builder, recipe):
+    run, samples = load_run(trained(model)), builder.data(recipe()).held_out
     expected, order = stored(run.folder), np.random.default_rng(0).permutation(len(samples))[:37]
     np.testing.assert_array_equal(run.risks(samples), expected)
-    np.testing.assert_array_equal(run.risks([samples[n] for n in order]), expected[order])
-    np.testing.assert_array_equal([run.risks([sample])[0] for sample in samples[:9]], expected[:9])
-    long = samples[0]._replace(events=np.repeat(samples[0].events, 70))
-    np.testing.assert_array_equal(run.risks([long, *samples[:9]])[1:], expected[:9])
+    np.testing.assert_array_equal(run.risks(samples[order]), expected[order])
+    np.testing.assert_array_equal([run.risks(sample)[0] for sample in samples[:9].batches(1)], expected[:9])
+    some = samples[:10]
+    beside_a_long_one = replace(some, first=np.append(some.first[:9], 0), end=np.append(some.end[:9], len(some.events)))
+    np.testing.assert_array_equal(run.risks(beside_a_long_one)[:9], expected[:9])
 
 
-def test_the_seed_repeats_a_run(model, trained, workshop, recipe, tmp_path):
-    workshop.train(recipe(model), tmp_path / "again", insights=False)
+def test_the_seed_repeats_a_run(model, trained, builder, recipe, tmp_path):
+    builder.train(recipe(model), tmp_path / "again", insights=False)
     np.testing.assert_array_equal(stored(tmp_path / "again"), stored(trained(model)))
 
 
-def test_learns_a_planted_signal_without_the_summary_path(model, workshop, recipe, tmp_path):
+def test_learns_a_planted_signal_without_the_summary_path(model, builder, recipe, tmp_path):
     paper = recipe(model, "paper", epochs=10, learning_rate=0.03, open_ratio=0.5)
-    workshop.train(paper, tmp_path / "run", insights=False)
-    assert auroc(workshop.data(paper).held_out.labels, stored(tmp_path / "run")) > 0.85
+    builder.train(paper, tmp_path / "run", insights=False)
+    assert auroc(builder.data(paper).held_out.labels, stored(tmp_path / "run")) > 0.85

@@ -6,14 +6,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 import pytest
-from scipy.stats import wilcoxon
 
 from hetev_core.errors import DataError
 from keras_models import load_run
-from keras_models.attribution import attribute
 from keras_models.export import export_run
-from keras_models.training.dataset import prediction_times
 
+KEY = ["subject_id", "prediction_time"]
 RISK = "predicted_boolean_probability"
 
 
@@ -30,7 +28,7 @@ def run(trained):
 def test_a_table_of_events_gives_exactly_the_stored_predictions(run, events):
     stored = pq.read_table(run.folder / "held_out.parquet")
     shuffled = events.take(np.random.default_rng(0).permutation(len(events)))
-    assert run.predict(shuffled, at=stored) == stored.select(["subject_id", "prediction_time", RISK])
+    assert run.predict(shuffled, at=stored.select(KEY)).select([*KEY, RISK]) == stored.select([*KEY, RISK])
 
 
 def test_without_times_each_patient_is_scored_at_their_latest_event(run, events):
@@ -82,25 +80,11 @@ def test_a_damaged_run_is_reported(trained, tmp_path, model, file):
         load_run(folder)
 
 
-@pytest.mark.parametrize("model", ["helstm", "gbt"])
-def test_removing_the_top_events_moves_the_prediction_more_than_removing_random_ones(model, trained, workshop):
-    run, rng, moves = load_run(trained(model)), np.random.default_rng(0), []
-    for timeline, samples in list(workshop.lake.patients("labels", ("held_out",)))[:30]:
-        time = prediction_times(samples)
-        (sample,), changes = run.encoder.samples(timeline, time, 1000), attribute(run, timeline, time[0]).changes
-        rankings = np.argsort(np.argsort(-np.abs(changes))), rng.permutation(len(changes))
-        whole, *without = run.model.log_odds([sample, *(sample.keeping(rank >= 3) for rank in rankings)])
-        moves.append(np.abs(whole - np.array(without)))
-    top, random = np.transpose(moves)
-    assert top.mean() > random.mean()
-    assert wilcoxon(top, random, alternative="greater").pvalue < 0.05
-
-
 @pytest.mark.parametrize("model", ["helstm", "ensemble"])
 def test_an_export_predicts_the_same_and_holds_no_predictions(model, trained, events, tmp_path):
     assert export_run(trained(model), tmp_path / "copy", min_patients=11) == 0
     assert not [*(tmp_path / "copy").rglob("*.parquet")]
-    assert load_run(tmp_path / "copy").predict(events) == load_run(trained(model)).predict(events)
+    assert load_run(tmp_path / "copy").predict(events)[RISK] == load_run(trained(model)).predict(events)[RISK]
 
 
 def test_an_export_withholds_strings_of_few_patients(trained, events, tmp_path):

@@ -1,29 +1,21 @@
-import json
-import stat
-
 import keras
 import numpy as np
 import pyarrow.parquet as pq
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from msgspec import structs
-from rich.progress import Progress
 
 from hetev_core.errors import DataError
 from keras_models import load_run
 from keras_models.calibration import fit_calibration
 from keras_models.training.augmentation import forecasts
 from keras_models.training.batches import epoch_batches
-from keras_models.training.dataset import prediction_times
-from keras_models.training.runs import Workshop
 from keras_models.training.trainer import Trainer
 from tfrecords_spec.batch import pack
-from tfrecords_spec.encoding import FIRST_TYPE, Encoder
-from tfrecords_spec.lake import Lake, open_local
+from tfrecords_spec.encoding import FIRST_TYPE
 
 
-def test_an_interrupted_run_resumes_to_the_same_result(workshop, recipe, trained, tmp_path, monkeypatch):
+def test_an_interrupted_run_resumes_to_the_same_result(builder, recipe, trained, tmp_path, monkeypatch):
     expected, epoch, epochs_run = pq.read_table(trained("helstm") / "held_out.parquet"), Trainer._epoch, []
 
     def interrupt_once(trainer, number):
@@ -35,25 +27,19 @@ def test_an_interrupted_run_resumes_to_the_same_result(workshop, recipe, trained
 
     monkeypatch.setattr(Trainer, "_epoch", interrupt_once)
     with pytest.raises(KeyboardInterrupt):
-        workshop.train(recipe(), tmp_path / "run")
+        builder.train(recipe(), tmp_path / "run")
     assert not (tmp_path / "run").exists()
     with pytest.raises(DataError, match="other settings"):
-        workshop.train(recipe(seed=1), tmp_path / "run", resume=True)
-    record = workshop.train(recipe(), tmp_path / "run")
+        builder.train(recipe(seed=1), tmp_path / "run", resume=True)
+    record = builder.train(recipe(), tmp_path / "run")
     assert epochs_run == [1, 2, 3, 3, 4, 5, 6]
     assert pq.read_table(tmp_path / "run/held_out.parquet") == expected
-    assert workshop.train(recipe(), tmp_path / "run", resume=True).history == record.history
+    assert builder.train(recipe(), tmp_path / "run", resume=True).history == record.history
     assert len(epochs_run) == 7
 
 
-def test_a_run_on_another_lake_is_named_before_it_could_be_replaced(workshop, recipe, trained):
-    other = structs.replace(recipe("gbt"), lake_fingerprint="other")
-    with pytest.raises(DataError, match=r"holds a run on another lake \(event table.*Choose another --out"):
-        workshop.train(other, trained("gbt"), resume=True)
-
-
-def test_early_stopping_keeps_the_best_epoch(workshop, recipe, tmp_path):
-    record = workshop.train(recipe("lstm", "paper", learning_rate=0.1, epochs=60, patience=2), tmp_path / "run")
+def test_early_stopping_keeps_the_best_epoch(builder, recipe, tmp_path):
+    record = builder.train(recipe("lstm", "paper", learning_rate=0.1, epochs=60, patience=2), tmp_path / "run")
     losses = [epoch.tuning_loss for epoch in record.history]
     assert record.best_epoch == np.argmin(losses) + 1 == len(losses) - 2
     tuning = pq.read_table(tmp_path / "run/tuning.parquet").to_pydict()
@@ -61,43 +47,16 @@ def test_early_stopping_keeps_the_best_epoch(workshop, recipe, tmp_path):
     assert -np.log(np.where(tuning["boolean_value"], risks, 1 - risks)).mean() == pytest.approx(min(losses))
 
 
-def test_a_non_finite_loss_stops_the_run_with_its_cause(workshop, recipe, tmp_path):
+def test_a_non_finite_loss_stops_the_run_with_its_cause(builder, recipe, tmp_path):
     with pytest.raises(DataError, match=r"epoch 1: .*overflowed.*--learning-rate"):
-        workshop.train(recipe(preset="paper", learning_rate=1e38), tmp_path / "run")
+        builder.train(recipe(preset="paper", learning_rate=1e38), tmp_path / "run")
     assert not (tmp_path / "run").exists()
 
 
-def test_a_run_folder_is_private_whole_and_never_replaced_unasked(workshop, recipe, trained):
-    folder = trained("helstm")
-    assert stat.S_IMODE(folder.stat().st_mode) == 0o700
-    assert {path.name for path in folder.iterdir()} == {
-        *(".gitignore", "run.json", "vocabulary.json", "model.keras", "insights.json"),
-        *("held_out.parquet", "tuning.parquet"),
-    }
-    assert json.loads((folder / "insights.json").read_text())["influence"][0]["code"] == "marker"
-    assert "outcome" not in (folder / "vocabulary.json").read_text()  # it postdates every prediction time
-    with pytest.raises(DataError, match="--overwrite"):
-        workshop.train(recipe(), folder)
-
-
-def test_keras_itself_loads_the_model(workshop, recipe, trained):
-    samples, folder = list(workshop.data(recipe()).tuning), trained("helstm")
+def test_keras_itself_loads_the_model(builder, recipe, trained):
+    samples, folder = builder.data(recipe()).tuning, trained("helstm")
     loaded = keras.saving.load_model(folder / "model.keras")
     np.testing.assert_array_equal(loaded.log_odds(samples), load_run(folder).model.log_odds(samples))
-
-
-def test_a_lake_is_read_only_through_its_opener(planted, recipe, trained, tmp_path):
-    remote = Lake.open("store://lake", lambda url: open_local(url.replace("store:/", str(planted))))
-    Workshop(remote, tmp_path, Progress(disable=True)).train(recipe("logistic"), tmp_path / "run")
-    assert pq.read_table(tmp_path / "run/held_out.parquet") == pq.read_table(trained("logistic") / "held_out.parquet")
-
-
-def test_stored_samples_equal_those_encoded_directly(workshop, recipe):
-    data = workshop.data(recipe(preset="paper", max_events=9))
-    encoder, patients = Encoder(data.vocabulary), workshop.lake.patients("labels", ("tuning",))
-    direct = {t.subject_id: encoder.samples(t, prediction_times(samples), 9)[0] for t, samples in patients}
-    for subject, sample in zip(data.tuning.rows["subject_id"], data.tuning, strict=True):
-        assert (sample.events.tobytes(), *sample[1:]) == (direct[subject].events.tobytes(), *direct[subject][1:])
 
 
 @given(st.lists(st.integers(0, 1000), min_size=1, max_size=300), st.integers(1, 40), st.none() | st.integers(1, 400))
@@ -109,12 +68,12 @@ def test_an_epoch_visits_no_sample_twice_and_thins_evenly(lengths, batch_size, m
     assert np.diff(visited).max(initial=0) <= 2 * len(lengths) / len(visited) + 1
 
 
-def test_forecast_targets_are_the_next_and_the_mean_value_after_each_cut(workshop, recipe):
-    samples = list(workshop.data(recipe()).tuning)[:5]
+def test_forecast_targets_are_the_next_and_the_mean_value_after_each_cut(builder, recipe):
+    samples = builder.data(recipe()).tuning[:5]
     windows = pack(samples, 1000)
     cuts, targets = forecasts(windows, np.ones(len(windows.events), bool), 4, 3, np.random.default_rng(0))
     for n, cut, kind in np.ndindex(5, 4, 3):
-        later = samples[n].events[cuts[n, cut] :]
+        later = samples.events[samples.first[n] + cuts[n, cut] : samples.end[n]]
         values = [*later["value"][later["type"] == FIRST_TYPE + kind, 0]] or [np.nan]
         np.testing.assert_allclose(targets[n, cut, [kind, 3 + kind]], [values[0], np.mean(values)], atol=1e-6)
 

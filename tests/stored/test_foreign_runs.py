@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from cli.text_taggers import load_tagger
+from hetev import load_tagger
 from hetev_core.errors import DataError
 from keras_models import load_run
 from keras_models.export import export_run

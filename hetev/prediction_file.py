@@ -8,7 +8,7 @@ import pyarrow.parquet as pq
 
 from beam_jobs.files import write_file
 from hetev_core.errors import DataError
-from keras_models.prediction import PROBABILITY
+from hetev_core.event_runs import PROBABILITY
 
 _VERDICT = "predicted_boolean_value"
 
@@ -24,8 +24,7 @@ def check_prediction_path(path: Path) -> None:
 
 
 def write_prediction_file(path: Path, table: pa.Table) -> None:
-    if table["boolean_value"].null_count == len(table):
-        table = table.drop_columns("boolean_value")
+    table = table.replace_schema_metadata()
     content = pa.BufferOutputStream()
     if path.suffix.lower() == ".csv":
         csv.write_csv(table, content, csv.WriteOptions(quoting_header="none"))
@@ -40,4 +39,4 @@ def _is_ours(path: Path) -> bool:
         schema = csv.open_csv(path).schema if path.suffix.lower() == ".csv" else pq.read_schema(path)
     except (pa.ArrowException, OSError):
         return False
-    return set(schema.names) - {"boolean_value", _VERDICT} == {"subject_id", "prediction_time", PROBABILITY}
+    return set(schema.names) - {"boolean_value", "split", _VERDICT} == {"subject_id", "prediction_time", PROBABILITY}

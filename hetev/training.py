@@ -1,0 +1,141 @@
+"""hetev.train"""
+
+import os
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+from msgspec import structs
+
+from hetev.arguments import as_lake, as_list
+from hetev.prediction import Run
+from hetev.text.models import TEXT_OPTIONS
+from hetev_core.errors import DataError
+from keras_models.models import MODELS, OWN_NETWORKS, model_name, setting_names
+from keras_models.training import splitting
+from keras_models.training.recipes import make_recipe
+from keras_models.training.runs import RunBuilder
+
+_SETTING_OPTIONS = ("epochs", "max_events", "min_count", "epoch_samples", "units", "learning_rate")
+"""Settings that have an option of their own, besides --set."""
+_EVENT_OPTIONS = ("lake", "task", "preset", "split", "splits", "drop_code", "allow_code", "set", "resume")
+_READING_OPTIONS = ("column", "encoding")
+
+
+def train(
+    model: str | type,
+    *,
+    lake: Any = None,
+    out: str | os.PathLike[str] | None = None,
+    task: str | None = None,
+    preset: str | None = None,
+    seed: int = 0,
+    split: str | None = None,
+    splits: Any = None,
+    drop_code: str | Iterable[str] | None = None,
+    allow_code: str | Iterable[str] | None = None,
+    set: Mapping[str, Any] | str | Iterable[str] | None = None,
+    resume: bool = False,
+    overwrite: bool = False,
+    **options: Any,
+) -> Any:
+    """Trains a model, and writes its run folder. An option that would not act on the model is refused.
+
+    Args:
+        model: An event model such as "helstm" or "gbt", your own subclass of `keras_models.Network`, or a text model.
+        lake: The lake's path, or what `preprocess` returned. By default it is "lake".
+        out: The run folder. By default it is runs/MODEL-TASK-SEED.
+        task: What to predict. By default it is your own labels, or else the lake's first task.
+        preset: "default", or "paper" for the paper's model exactly.
+        seed: The same seed, lake and settings repeat a run.
+        split: "70/10/20", "date", "date:2023-01-01", "site" or "site:NAME". By default it is the lake's.
+        splits: A table of subject_id and split, in place of `split`.
+        drop_code: Codes to keep from the model. One that ends in * means all that begin so.
+        allow_code: Codes that may all but decide the label, since they truly are known at the prediction time.
+        set: The model's settings, as {"units": 32} or "units=32".
+        resume: Keep a finished run of the same settings, or finish an interrupted one.
+        overwrite: Replace a finished run, or an interrupted one of other settings.
+        options: epochs, max_events, min_count, epoch_samples, units and learning_rate, which are short for `set`;
+            column and encoding, for reading `splits`; and a text model's own, such as annotations.
+
+    Returns:
+        For an event model a `Run`, whose `predict` scores new records. For a text model, the trained tagger or words.
+
+    Example:
+        >>> run = hetev.train("helstm", lake="lake", out="runs/a")
+        >>> run.scores("tuning").auroc
+    """
+    named = {"lake": lake, "task": task, "preset": preset, "split": split, "splits": splits, "resume": resume}
+    named |= {"drop_code": drop_code, "allow_code": allow_code, "set": set}
+    given = {name: value for name, value in (named | options).items() if value is not None and value is not False}
+    if isinstance(model, str) and model in TEXT_OPTIONS:
+        from hetev.text.training import train_text
+
+        return train_text(model, out=out and Path(out), seed=seed, overwrite=overwrite, **given)
+    if isinstance(model, str) and model not in MODELS and model not in OWN_NETWORKS:
+        raise DataError(f"There is no model {model!r}. Choose from: {', '.join([*MODELS, *TEXT_OPTIONS])}.")
+    if resume and overwrite:
+        raise DataError("Choose one of --resume and --overwrite.")
+    name = model_name(model)
+    _refuse_unused(name, given)
+
+    opened = as_lake("lake" if lake is None else lake)
+    recipe = make_recipe(name, opened, task=task, preset=preset or "default", seed=seed, settings=_settings(given))
+    division = _division(opened.samples(recipe.task), given)
+    recipe = structs.replace(
+        recipe,
+        split=division.description,
+        dropped_codes=sorted(as_list(drop_code)),
+        allowed_codes=sorted(as_list(allow_code)),
+    )
+    folder = Path(out or Path("runs") / recipe.name)
+    RunBuilder(opened, folder.resolve().parent).train(recipe, folder, division, overwrite=overwrite, resume=resume)
+    return Run(folder)
+
+
+def _refuse_unused(model: str, given: Mapping[str, Any]) -> None:
+    known = [*_EVENT_OPTIONS, *(name for name in _SETTING_OPTIONS if name in setting_names(model))]
+    for name in given:
+        if name in _READING_OPTIONS:
+            if "splits" not in given:
+                raise DataError(f"{_flag(name)} says how to read --splits, which is not given.")
+        elif name not in known:
+            raise DataError(f"{model} has no use for {_flag(name)}. It takes {', '.join(map(_flag, known))}.")
+    if "split" in given and "splits" in given:
+        raise DataError("Choose one of --split and --splits.")
+
+
+def _flag(name: str) -> str:
+    return f"--{name.replace('_', '-')}"
+
+
+def _settings(given: Mapping[str, Any]) -> dict[str, Any]:
+    """Those of `set`, and those that have options of their own."""
+    pairs = [(name, given[name]) for name in _SETTING_OPTIONS if name in given]
+    if isinstance(given.get("set"), Mapping):
+        pairs += given["set"].items()
+    else:
+        for text in as_list(given.get("set")):
+            name, equals, value = text.partition("=")
+            if not equals:
+                raise DataError(f"--set takes NAME=VALUE, as in --set units=32, and got {text}.")
+            pairs.append((name.strip().replace("-", "_"), value.strip()))
+    settings = {}
+    for name, value in pairs:
+        if name in settings:
+            raise DataError(f"The setting {name} is given twice.")
+        settings[name] = value
+    return settings
+
+
+def _division(samples: pa.Table, given: Mapping[str, Any]) -> splitting.Division:
+    if "splits" not in given:
+        return splitting.divide(samples, given.get("split"))
+    from beam_jobs.tables import read_table
+    from hetev_core.tables import CODE, IDENTIFIER, Reading, is_path
+
+    reading = Reading.of(column=given.get("column"), encoding=given.get("encoding"))
+    listed = read_table(given["splits"], {"subject_id": IDENTIFIER, "split": CODE}, reading, "splits")
+    name = os.fspath(given["splits"]) if is_path(given["splits"]) else "`splits`"
+    return splitting.divide_as_listed(samples, listed, name)

@@ -1,0 +1,55 @@
+"""From a user's choices to the recipe of a run."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from msgspec import structs
+
+from hetev_core.errors import DataError
+from hetev_core.event_runs import Recipe
+from keras_models.models import acting_settings, model_name, settings_for
+from keras_models.settings import Settings
+from tfrecords_spec.lake import Lake
+
+
+def make_recipe(
+    model: str | type,
+    lake: Lake,
+    *,
+    task: str | None = None,
+    preset: str = "default",
+    seed: int = 0,
+    settings: Mapping[str, Any] | None = None,
+) -> Recipe:
+    """The recipe with the lake's own split. `settings` changes the preset, and each of them must act on the model."""
+    name, task = model_name(model), choose_task(lake, task)
+    if not 0 <= seed < 2**31:
+        raise DataError(f"--seed is a whole number from 0 to {2**31 - 1:,}, and got {seed}.")
+    return Recipe(
+        model=name,
+        preset=preset,
+        task=task,
+        seed=int(seed),
+        settings=acting_settings(name, settings_for(name, preset, settings)),
+        lake_fingerprint=lake.events.tasks[task].fingerprint,
+    )
+
+
+def choose_task(lake: Lake, task: str | None) -> str:
+    """By default the lake's first, which is the user's own labels if it has any."""
+    tasks = lake.events.tasks
+    task = task or next(iter(tasks), "")
+    if task not in tasks:
+        raise DataError(f"The lake at {lake.path} has no task {task!r}. It has: {', '.join(tasks) or 'none'}.")
+    return task
+
+
+def settings_of(recipe: Recipe) -> Settings:
+    return settings_for(recipe.model, recipe.preset, recipe.settings)
+
+
+def changed(recipe: Recipe, model: str | None = None, **settings: Any) -> Recipe:
+    """The same recipe for another model, or with other settings. It keeps only the settings that then act."""
+    model = model or recipe.model
+    acting = acting_settings(model, structs.replace(settings_of(recipe), **settings))
+    return structs.replace(recipe, model=model, settings=acting)
