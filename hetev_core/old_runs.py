@@ -12,6 +12,8 @@ from hetev_core.old_lakes import upgrade_task
 
 _MATCHES_NO_FILE = -1
 _COMMONEST = 20
+_GATE = {"filter_units", "phase_gate", "log_period_range", "open_ratio"}
+_IDLE_SETTINGS = {"helstm": set(), "ensemble": set(), "lstm": _GATE, "phased-lstm": {"filter_units", "phase_gate"}}
 
 
 def upgrade_format_1(folder: Path, record: dict[str, Any]) -> dict[str, Any]:
@@ -35,6 +37,20 @@ def _upgrade_event_run(folder: Path, record: dict[str, Any]) -> None:
     record["main_inputs"] = _main_inputs(folder, cohort.splits["train"].patients)
     upgraded = upgrade_task(record["task"], cohort, record["lake_settings"], record["lake_fingerprint"])
     record["cohort"] = msgspec.to_builtins(upgraded)
+    record["settings"] = _acting_settings(record["model"], settings)
+
+
+def _acting_settings(model: str, settings: dict[str, Any]) -> dict[str, Any]:
+    """Format 1 listed all of helstm's settings for every model."""
+    if model in ("gbt", "logistic"):
+        reach = max(settings["max_events"], settings["history_events"])
+        return {"max_events": reach, "min_count": settings["min_count"], "calibrate": settings["calibrate"]}
+    idle = _IDLE_SETTINGS.get(model, _GATE | {"pooling", "forecast_weight"}) | {"anneal_epochs"}
+    if not settings["phase_gate"]:
+        idle |= {"log_period_range", "open_ratio"}
+    if not settings["summary_path"]:
+        idle |= {"history_events"}
+    return {name: value for name, value in settings.items() if name not in idle}
 
 
 def _main_inputs(folder: Path, patients: int) -> list[dict[str, Any]]:
