@@ -7,8 +7,9 @@ import numpy as np
 from sklearn.metrics import average_precision_score, log_loss, roc_auc_score
 
 from benchmarks.harness import HETEV, best_seconds, print_table, time_command
-from hetev.reporting.bootstrap import RESAMPLES, Bootstrap
+from hetev.reporting.bootstrap import Bootstrap
 from hetev.reporting.events.predictions import Predictions
+from hetev_core.bootstrap import RESAMPLES
 from tests.reporting.run_folders import some_insights, write_run
 
 PEER_RESAMPLES = 10  # scaled up to RESAMPLES, which would take minutes
@@ -16,7 +17,7 @@ SIZES = [(4_800, 4_000), (160_000, 9_000)]  # samples and patients, about those 
 
 
 def race(run: Predictions) -> list[str]:
-    known, patient = np.unique(run.subjects, return_inverse=True)
+    known, patient = np.unique(run.patient, return_inverse=True)
     random = np.random.default_rng(0)
 
     def peer() -> None:
@@ -26,7 +27,7 @@ def race(run: Predictions) -> list[str]:
                 metric(run.labels, run.probabilities, sample_weight=weights)
 
     best = best_seconds(
-        {"ours": lambda: Bootstrap(run.subjects, run.labels).score([run.probabilities]), "peer": peer}, 2
+        {"ours": lambda: Bootstrap(run.patient, run.labels).score([run.probabilities]), "peer": peer}, 2
     )
     return [f"{len(patient):,}", f"{best['ours']:.3f}", f"{best['peer'] * RESAMPLES / PEER_RESAMPLES:.1f}"]
 

@@ -1,4 +1,4 @@
-"""Finds run folders and reads their JSON files."""
+"""Finds run folders."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -15,13 +15,10 @@ T = TypeVar("T")
 class Run:
     folder: Path
     kind: str
-
-    @property
-    def name(self) -> str:
-        return self.folder.resolve().name
+    name: str  # the folder's name, or its path where another run has that name too
 
     def read(self, shape: type[T], file: str = RECORD) -> T:
-        """The file's JSON, checked against `shape`, which need name only the fields that its reader uses."""
+        """One of the run's JSON files, checked against `shape`."""
         if file == RECORD:
             return read_record(self.folder, self.kind, shape, self.kind)
         return read_json(self.folder / file, shape)
@@ -29,7 +26,7 @@ class Run:
 
 def find_runs(paths: Sequence[Path]) -> list[Run]:
     """Each path is a run, or a folder of runs. A run named twice counts once."""
-    folders: dict[Path, Path] = {}
+    folders: dict[Path, Path] = {}  # as the user wrote it, by where it really is
     for path in paths:
         if not path.is_dir():
             raise DataError(f"There is no folder {path}. Name a run folder, or make one with `hetev train helstm`.")
@@ -37,4 +34,8 @@ def find_runs(paths: Sequence[Path]) -> list[Run]:
         if not found:
             raise DataError(f"{path} holds no finished run (no {RECORD}). Make one with `hetev train helstm`.")
         folders |= {folder.resolve(): folder for folder in found}
-    return [Run(folder, read_kind(folder)) for folder in folders.values()]
+    names = [real.name for real in folders]
+    return [
+        Run(folder, read_kind(folder), real.name if names.count(real.name) == 1 else str(folder))
+        for real, folder in folders.items()
+    ]

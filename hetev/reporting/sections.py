@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from hetev.reporting.charts import Chart
 from hetev.reporting.tables import Table
 
+GENERATED = "Generated data, which say nothing about real patients."
+
 
 @dataclass
 class Part:
@@ -17,6 +19,11 @@ class Part:
     charts: Sequence[Chart] = ()
     html: str = ""  # from pages.render, for what is neither table nor chart; any other string is escaped
     folded: bool = False
+    text_file: str = ""  # a name under which the notes are exported too
+
+    @property
+    def is_empty(self) -> bool:
+        return not (self.notes or self.tables or self.charts or self.html)
 
 
 @dataclass
@@ -24,5 +31,12 @@ class Section:
     title: str
     summary: str
     parts: Sequence[Part]
-    cautions: Sequence[str] = ()
+    cautions: Sequence[str] = ()  # what a reader of any one table or figure must know
     generated: bool = False
+    answers: Sequence[str] = ()  # the findings in words, which come first
+    is_overview: bool = False  # it repeats the sections below it
+
+    @property
+    def exported_cautions(self) -> list[str]:
+        """A file leaves the page behind, so it carries these itself."""
+        return [GENERATED, *self.cautions] if self.generated else list(self.cautions)

@@ -2,9 +2,11 @@
 
 import io
 from collections.abc import Sequence
-from dataclasses import astuple, dataclass
+from dataclasses import dataclass
+from itertools import groupby
 
 import numpy as np
+import pyarrow as pa
 
 from hetev.reporting.spreadsheet import write_rows
 
@@ -13,6 +15,8 @@ _LATEX = str.maketrans(
     | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "|": r"\textbar{}"}
     | {"<": r"\textless{}", ">": r"\textgreater{}", "[": "{[}", "*": "{*}", "±": r"$\pm$", "−": "$-$", "\n": " "}
 )
+_ESTIMATE_COLUMNS = {"spread": "SD", "low": "95% low", "high": "95% high"}
+_MOST_ROWS_ON_A_PAGE = 36  # of a manuscript
 
 
 @dataclass(frozen=True)
@@ -27,37 +31,56 @@ class Estimate:
 
     @property
     def centre(self) -> str:
-        return self._number(self.value) + ("" if self.spread is None else f" ± {_decimal(self.spread)}")
+        if self.spread is None:
+            return self._number(self.value)
+        return f"{self._number(self.value)} ± {number_text(self.spread)}"
+
+    @property
+    def bounds(self) -> str:
+        if self.low is None or self.high is None:
+            return ""
+        return f"{self._number(self.low)} to {self._number(self.high)}"
 
     @property
     def interval(self) -> str:
-        if self.low is None or self.high is None:
-            return ""
-        return f"({self._number(self.low)} to {self._number(self.high)})"
+        return f"({self.bounds})" if self.bounds else ""
 
     @property
     def stands_out(self) -> bool:
-        return self.is_difference and self.low is not None and self.high is not None and self.low * self.high > 0
+        """Whether this is a difference whose interval excludes zero."""
+        if not self.is_difference or self.low is None or self.high is None:
+            return False
+        return self.low > 0 or self.high < 0
 
     def _number(self, value: float) -> str:
-        return _decimal(value, "+" if self.is_difference else "")
-
-
-def _decimal(value: float, sign: str = "") -> str:
-    """Three decimals, or four where three would pass a small number off as zero."""
-    return format(value, f"{sign}z.{4 if 0.00005 <= abs(value) < 0.001 else 3}f").replace("-", "−")
+        return number_text(value, signed=self.is_difference)
 
 
 Cell = str | int | float | Estimate | None
 
 
-def over_seeds(values: Sequence[float | None] | np.ndarray, interval: Sequence[float] = ()) -> Estimate | None:
-    """None if the value is undefined for any seed."""
+def number_text(value: float, *, signed: bool = False) -> str:
+    """Three decimals; one for a large number, and more where three would pass a small number off as zero."""
+    size = abs(value)
+    if size >= 10:
+        decimals = 1
+    elif size >= 0.001 or size < 0.000005:
+        decimals = 3
+    else:
+        decimals = 4 if size >= 0.0001 else 5
+    sign = "+" if signed else ""
+    return format(value, f"{sign}z,.{decimals}f").replace("-", "−")
+
+
+def over_seeds(
+    values: Sequence[float | None] | np.ndarray, low: float | None = None, high: float | None = None
+) -> Estimate | None:
+    """The mean of one value a seed, with their standard deviation. None if the value is undefined for any seed."""
     numbers = np.array(values, float)
     if np.isnan(numbers).any():
         return None
-    low, high = interval or (None, None)
-    return Estimate(float(numbers.mean()), float(numbers.std(ddof=1)) if len(numbers) > 1 else None, low, high)
+    spread = float(numbers.std(ddof=1)) if len(numbers) > 1 else None
+    return Estimate(float(numbers.mean()), spread, low, high)
 
 
 def cell_text(cell: Cell) -> str:
@@ -67,7 +90,7 @@ def cell_text(cell: Cell) -> str:
         case Estimate():
             return f"{cell.centre} {cell.interval}".strip()
         case float():
-            return f"{cell:,.1f}" if abs(cell) >= 10 else _decimal(cell)
+            return number_text(cell)
         case int():
             return f"{cell:,}"
     return cell
@@ -79,40 +102,77 @@ class Table:
     caption: str
     header: Sequence[str]
     rows: Sequence[Sequence[Cell]]
+    is_prose: bool = False  # its cells are sentences, which must wrap
+    heading_columns: int = 0  # on a page, the first columns become a heading over the rows that share them
 
     @property
     def numeric(self) -> list[bool]:
+        """Whether each column is free of text."""
         return [not any(isinstance(row[column], str) for row in self.rows) for column in range(len(self.header))]
 
-    def csv(self, generated: bool = False) -> str:
-        """At full precision, with an estimate's parts in columns of their own."""
-        columns: list[list[object]] = []
-        for title, *cells in zip(self.header, *self.rows, strict=True):
-            parts = [astuple(cell) if isinstance(cell, Estimate) else (cell, None, None, None) for cell in cells]
-            for index, suffix in enumerate(["", " SD", " 95% low", " 95% high"]):
-                if index == 0 or any(part[index] is not None for part in parts):
-                    columns.append([title + suffix, *(part[index] for part in parts)])
-        if generated:
-            columns.append(["Data", *["generated"] * len(self.rows)])
+    def blocks(self) -> list[tuple[str, list[Sequence[Cell]]]]:
+        """For a page: each heading, with the rest of the rows under it."""
+        size = self.heading_columns
+        blocks = []
+        for shared, rows in groupby(self.rows, lambda row: row[:size]):
+            words = [
+                cell if isinstance(cell, str) else f"{cell_text(cell)} {title.lower()}"
+                for title, cell in zip(self.header, shared, strict=False)
+            ]
+            blocks.append((", ".join(words), [row[size:] for row in rows]))
+        return blocks
+
+    def arrow(self, cautions: Sequence[str] = ()) -> pa.Table:
+        """At full precision, with an estimate's parts in columns of their own, and any cautions in the last."""
+        titles, columns = zip(*self._columns(cautions), strict=True)
+        return pa.table([pa.array(column) for column in columns], names=titles)
+
+    def csv(self, cautions: Sequence[str] = ()) -> str:
+        """The same columns as `arrow`."""
+        titles, columns = zip(*self._columns(cautions), strict=True)
         text = io.StringIO(newline="")
-        write_rows(text, zip(*columns, strict=True))
+        write_rows(text, [titles, *zip(*columns, strict=True)])
         return text.getvalue()
 
-    def latex(self, generated: bool = False) -> str:
+    def latex(self, cautions: Sequence[str] = ()) -> str:
+        """The cautions end the caption."""
         header, *rows = (" & ".join(map(_latex_cell, row)) + r" \\" for row in [self.header, *self.rows])
+        caption = rf"\caption{{{' '.join([self.caption, *cautions]).translate(_LATEX)}}}"
+        body = [r"\toprule", header, r"\midrule", *rows, r"\bottomrule"]
         alignment = "".join("r" if numeric else "l" for numeric in self.numeric)
-        caption = ("Generated data. " if generated else "") + self.caption
-        return "\n".join(
-            [
-                r"% Needs \usepackage{booktabs,adjustbox}",
-                r"\begin{table}\centering",
-                rf"\caption{{{caption.translate(_LATEX)}}}",
-                rf"\begin{{adjustbox}}{{max width=\linewidth}}\begin{{tabular}}{{{alignment}}}",
-                *(r"\toprule", header, r"\midrule", *rows, r"\bottomrule"),
-                r"\end{tabular}\end{adjustbox}",
-                "\\end{table}\n",
+        if self.is_prose or len(rows) > _MOST_ROWS_ON_A_PAGE:
+            opening = [rf"\begin{{longtable}}{{{self._wrapping_columns()}}}", caption + r" \\"]
+            lines = [
+                r"% Needs \usepackage{booktabs,longtable}",
+                r"{\footnotesize",
+                *opening,
+                *body,
+                r"\end{longtable}}",
             ]
-        )
+        else:
+            opening = [rf"\begin{{adjustbox}}{{max width=\linewidth}}\begin{{tabular}}{{{alignment}}}"]
+            closing = [r"\end{tabular}\end{adjustbox}", r"\end{table}"]
+            lines = [r"% Needs \usepackage{booktabs,adjustbox}", r"\begin{table}\centering", caption]
+            lines += [*opening, *body, *closing]
+        return "\n".join(lines) + "\n"
+
+    def _columns(self, cautions: Sequence[str]) -> list[tuple[str, list[object]]]:
+        columns: list[tuple[str, list[object]]] = []
+        for title, *cells in zip(self.header, *self.rows, strict=True):
+            columns.append((title, [cell.value if isinstance(cell, Estimate) else cell for cell in cells]))
+            for part, suffix in _ESTIMATE_COLUMNS.items():
+                values: list[object] = [getattr(cell, part, None) for cell in cells]
+                if any(value is not None for value in values):
+                    columns.append((f"{title} {suffix}", values))
+        if cautions:
+            columns.append(("Cautions", [" ".join(cautions)] * len(self.rows)))
+        return columns
+
+    def _wrapping_columns(self) -> str:
+        """LaTeX columns that share the line, the wordier getting more of it."""
+        lengths = [max(len(cell_text(cell)) for cell in column) for column in zip(self.header, *self.rows, strict=True)]
+        widths = np.sqrt(lengths) / np.sqrt(lengths).sum()
+        return "".join(rf"p{{\dimexpr {width:.2f}\linewidth-2\tabcolsep}}" for width in widths)
 
 
 def _latex_cell(cell: Cell) -> str:

@@ -3,7 +3,7 @@ import pytest
 from sklearn.calibration import calibration_curve
 from sklearn.metrics import average_precision_score, log_loss, roc_auc_score
 
-from hetev_core.metrics import auroc, average_precision, calibration_bins, calibration_error, cross_entropy
+from hetev_core.metrics import auroc, average_precision, calibration_error, cross_entropy
 
 
 @pytest.mark.parametrize("size", [2, 7, 1000])
@@ -16,10 +16,10 @@ def test_metrics_match_scikit_learn(size, decimals):
     assert auroc(labels, probabilities) == pytest.approx(roc_auc_score(labels, probabilities))
     assert average_precision(labels, probabilities) == pytest.approx(average_precision_score(labels, probabilities))
     assert cross_entropy(labels, probabilities) == pytest.approx(log_loss(labels, probabilities))
-    _, predicted, observed = calibration_bins(labels, probabilities)
-    np.testing.assert_allclose(
-        [observed, predicted], calibration_curve(labels, probabilities, n_bins=10, strategy="uniform")
-    )
+    observed, predicted = calibration_curve(labels, probabilities, n_bins=10, strategy="uniform")
+    _, sizes = np.unique(np.searchsorted(np.linspace(0, 1, 11)[1:-1], probabilities), return_counts=True)
+    expected = np.average(np.abs(observed - predicted), weights=sizes)
+    assert calibration_error(labels, probabilities) == pytest.approx(expected)
 
 
 def test_calibration_error_weighs_bins_by_size():

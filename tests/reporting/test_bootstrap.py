@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from sklearn.metrics import average_precision_score, log_loss, precision_score, roc_auc_score
+from sklearn.metrics import average_precision_score, log_loss, roc_auc_score
 
 from hetev.reporting.bootstrap import Bootstrap
 
@@ -11,19 +11,12 @@ def invented(patients, samples, decimals=2):
     return 7 * random.integers(patients, size=samples), random.random(samples) < probabilities, probabilities
 
 
-@pytest.mark.parametrize(("samples", "decimals"), [(200, 2), (70_000, 9)], ids=["ties", "threads and several blocks"])
-def test_each_resample_equals_scikit_learn_on_the_patients_drawn(samples, decimals):
-    subjects, labels, probabilities = invented(40, samples, decimals)
-    bootstrap = Bootstrap(subjects, labels, resamples=20)
-    flagged = probabilities > 0.5
-    ours = [*bootstrap.score([probabilities]), bootstrap.share(labels[None], flagged[None])]
-    known = np.unique(subjects)
-    drawn = np.random.default_rng(0).choice(known, (20, len(known)))
-    for column, patients in enumerate([known, *drawn]):
-        rows = np.concatenate([np.flatnonzero(subjects == patient) for patient in patients])
-        expected = [m(labels[rows], probabilities[rows]) for m in (roc_auc_score, average_precision_score, log_loss)]
-        expected.append(precision_score(labels[rows], flagged[rows]))
-        assert [draws.values[0, column] for draws in ours] == pytest.approx(expected, rel=1e-5)
+def test_scores_are_auroc_average_precision_and_cross_entropy():
+    subjects, labels, probabilities = invented(40, 200)
+    found = [draws.estimate().value for draws in Bootstrap(subjects, labels).score([probabilities])]
+    assert found == pytest.approx(
+        [m(labels, probabilities) for m in (roc_auc_score, average_precision_score, log_loss)]
+    )
 
 
 def test_repeating_a_patients_samples_does_not_narrow_the_interval():

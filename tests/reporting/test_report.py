@@ -1,4 +1,9 @@
-"""What the report computes and refuses. Nothing here draws a figure."""
+"""What the report compares, computes and refuses. Nothing here draws a figure."""
+
+import json
+import re
+import shutil
+from pathlib import Path
 
 import numpy as np
 import pyarrow.parquet as pq
@@ -8,51 +13,108 @@ from sklearn.metrics import precision_recall_curve, precision_score, recall_scor
 from hetev.reporting.generated import GENERATED_SUBJECTS
 from hetev.reporting.report import build_report
 from hetev_core.errors import DataError
-from tests.reporting.run_folders import some_insights, write_ablation, write_predictions, write_run
+from hetev_core.task_files import built_in_task
+from tests.reporting.run_folders import (
+    FUTURE,
+    charts,
+    invent,
+    only_section,
+    rows,
+    some_insights,
+    stored,
+    write_ablation,
+    write_run,
+    write_table,
+)
+
+FORMAT_1 = Path(__file__).parents[1] / "stored/format-1"
 
 
-def only_section(folder):
-    (section,) = build_report([folder]).sections.values()
-    return section
-
-
-def rows(section, name):
-    (table,) = [table for part in section.parts for table in part.tables if table.name == name]
-    return [dict(zip(table.header, row, strict=True)) for row in table.rows]
-
-
-def charts(section):
-    return {chart.name: chart for part in section.parts for chart in part.charts}
-
-
-def stored(run, split="held_out"):
-    table = pq.read_table(run / f"{split}.parquet")
-    return table["boolean_value"].to_numpy(), table["predicted_boolean_probability"].to_numpy()
-
-
-def test_seeds_are_pooled_and_differences_are_from_helstm(tmp_path):
+def test_seeds_are_pooled_and_every_pair_has_its_difference(tmp_path):
     helstm = [roc_auc_score(*stored(write_run(tmp_path / f"h{seed}", seed=seed))) for seed in range(3)]
     gbt = roc_auc_score(*stored(write_run(tmp_path / "g", "gbt", skill=3)))
+    lstm = roc_auc_score(*stored(write_run(tmp_path / "l", "lstm", skill=0.5)))
+    section = only_section(tmp_path)
+    first, second, _ = rows(section, "performance")
+    assert (first["Model"], first["AUROC"].spread, second["Model"], second["Seeds"]) == ("gbt", None, "helstm", 3)
+    assert (second["AUROC"].value, second["AUROC"].spread) == pytest.approx((np.mean(helstm), np.std(helstm, ddof=1)))
+    gaps = {(row["Model"], row["Minus"]): row["AUROC"].value for row in rows(section, "differences")}
+    expected = {("gbt", "helstm"): gbt - np.mean(helstm), ("gbt", "lstm"): gbt - lstm}
+    assert gaps == pytest.approx(expected | {("helstm", "lstm"): np.mean(helstm) - lstm})
+    assert section.cautions == [FUTURE] and not section.generated
+
+
+@pytest.mark.parametrize(
+    ("skills", "samples", "words"),
+    [
+        ([1.5], 200, "helstm has an AUROC of 0.8"),
+        (
+            [1, 3, 0.5],
+            200,
+            r"gbt leads, .* gap to helstm, \+0.2.* is unlikely to be chance, as are",
+        ),
+        ([1.52, 1.5, 0.2], 200, r"leads, .* gap to (gbt|helstm), .* may be chance\.$"),
+        ([0, 3], 10, "gbt leads, .* too few patients to say"),
+        ([1.5, 1.5], 200, "gbt and helstm tie"),
+    ],
+)
+def test_the_opening_sentence_says_who_leads_and_whether_that_is_chance(tmp_path, skills, samples, words):
+    for model, skill in zip(["helstm", "gbt", "lstm"], skills, strict=False):
+        write_run(tmp_path / model, model, skill=skill, samples=samples)
+    assert re.search(words, only_section(tmp_path).answers[0])
+
+
+def test_a_gap_within_the_variation_between_seeds_is_not_called_real(tmp_path):
+    write_run(tmp_path / "gbt", "gbt", skill=1, samples=2000, patients=2000)
+    for seed, skill in enumerate([0.5, 2.5]):
+        write_run(tmp_path / str(seed), seed=seed, skill=skill, samples=2000, patients=2000)
+    section = only_section(tmp_path)
+    assert rows(section, "differences")[0]["AUROC"].stands_out
+    assert section.answers[0].endswith("may be chance: it is within the variation between seeds.")
+
+
+def test_other_settings_and_presets_are_never_pooled(tmp_path):
+    write_run(tmp_path / "a")
+    write_run(tmp_path / "b", seed=1, record={"settings": {"units": 32, "epochs": 10}})
+    write_run(tmp_path / "c", seed=2, record={"preset": "paper"})
+    for number in range(2):
+        write_run(tmp_path / f"f{number}", "MyNet", seed=number, record={"settings": dict.fromkeys("abcd", number)})
+    assert {row["Model"] for row in rows(only_section(tmp_path), "performance")} == {
+        *("helstm (units=64)", "helstm (units=32)", "helstm (paper)", "MyNet (variant 1)", "MyNet (variant 2)")
+    }
+
+
+def test_models_from_different_lakes_are_all_labelled(tmp_path):
+    write_run(tmp_path / "a")
+    write_run(tmp_path / "b", "gbt", record={"lake_fingerprint": "ffffffffff", "lake_settings": {"lab_delay_hours": 0}})
+    section = only_section(tmp_path)
+    assert {row["Model"] for row in rows(section, "performance")} == {"helstm (lake 01234567)", "gbt (lake ffffffff)"}
+    assert "different lakes, made with different lab_delay_hours" in section.cautions[1]
+
+
+def test_text_ids_and_the_order_of_rows_change_nothing(tmp_path):
+    write_run(tmp_path / "a", prefix="RX")
+    write_table(write_run(tmp_path / "b", "gbt", prefix="RX") / "held_out.parquet", invent(prefix="RX")[::-1])
     section = only_section(tmp_path)
     first, second = rows(section, "performance")
-    assert (first["Model"], first["Seeds"], second["Model"], second["AUROC"].spread) == ("helstm", 3, "gbt", None)
-    assert (first["AUROC"].value, first["AUROC"].spread) == pytest.approx((np.mean(helstm), np.std(helstm, ddof=1)))
-    assert rows(section, "differences")[0]["AUROC"].value == pytest.approx(gbt - np.mean(helstm))
-    assert "retrospective" in section.cautions[0] and not section.generated
+    assert first["AUROC"] == second["AUROC"]
+    assert first["AUROC"].value == pytest.approx(roc_auc_score(*stored(tmp_path / "a")))
+    assert all(row["gbt"] == row["helstm"] for row in rows(section, "subgroup auroc"))
 
 
-def test_other_settings_presets_and_lakes_are_never_pooled(tmp_path):
-    write_run(tmp_path / "a")
-    write_run(tmp_path / "b", seed=1, record={"settings": {"hidden": 32, "epochs": 10}})
-    write_run(tmp_path / "c", seed=2, record={"preset": "paper"})
-    write_run(tmp_path / "d", "gbt")
-    write_run(tmp_path / "e", "gbt", seed=1, record={"lake_fingerprint": "ffffffffff"})
-    for number in range(2):
-        write_run(tmp_path / f"f{number}", "lstm", seed=number, record={"settings": dict.fromkeys("abcd", number)})
-    assert {row["Model"] for row in rows(only_section(tmp_path), "performance")} == {
-        *("helstm (hidden=64)", "helstm (hidden=32)", "helstm (paper)"),
-        *("gbt (lake=01234567)", "gbt (lake=ffffffff)", "lstm (variant 1)", "lstm (variant 2)"),
-    }
+def test_format_1_runs_list_only_the_settings_that_act():
+    settings = {row["Runs"]: row["Settings"] for row in rows(only_section(FORMAT_1 / "runs"), "runs")}
+    assert "units" not in settings["gbt"] + settings["logistic"] and "epochs" not in settings["gbt"]
+    assert "open_ratio" in settings["helstm"] and "open_ratio" not in settings["lstm"] + settings["retain"]
+
+
+@pytest.mark.parametrize("task", ["death", "potassium"])
+@pytest.mark.parametrize("run", ["runs/logistic", "ablations/ablate-gate"])
+def test_format_1_runs_export_their_tasks_cautions(tmp_path, run, task):
+    record = shutil.copytree(FORMAT_1 / run, tmp_path / "run") / "run.json"
+    record.write_text(json.dumps(json.loads(record.read_text()) | {"task": task}))
+    caution = built_in_task("death-paper" if task == "death" else task).cautions[0]
+    assert all(caution in cautions for *_, cautions in build_report([tmp_path]).contents())
 
 
 def test_only_the_same_task_and_samples_are_compared(tmp_path):
@@ -71,10 +133,12 @@ def test_data_sets_are_named_and_share_one_table(tmp_path):
     assert list(sections) == ["overview", "death-physionet-2012", "death-mimic-iv"]
     found = [(row["Data set"], row["Samples"], row["AUROC"].value) for row in rows(sections["overview"], "performance")]
     assert found == [
-        ("MIMIC-IV", 40, pytest.approx(roc_auc_score(*stored(second)))),
         ("PhysioNet 2012", 200, pytest.approx(roc_auc_score(*stored(first)))),
+        ("MIMIC-IV", 40, pytest.approx(roc_auc_score(*stored(second)))),
     ]
-    assert sections["overview"].parts[0].tables[0].caption.endswith("one outcome: MIMIC-IV, death.")
+    future, few = sections["overview"].cautions
+    assert future == f"For death in PhysioNet 2012 and death in MIMIC-IV: {FUTURE}"
+    assert few.startswith("For death in MIMIC-IV: The rarer outcome")
 
 
 def test_copies_exports_drafts_and_unknown_kinds_are_left_out(tmp_path):
@@ -110,7 +174,8 @@ def test_thresholds_come_from_the_tuning_split(tmp_path):
     for rule, cut in {"Sensitivity 90%": cuts[sensitivity >= 0.9][0], "Best F1": best_f1}.items():
         flagged = probabilities >= cut
         expected = cut, recall_score(labels, flagged), recall_score(~labels, ~flagged), precision_score(labels, flagged)
-        names = "Threshold", "Sensitivity", "Specificity", "Precision"
+        expected += precision_score(~labels, ~flagged), flagged.mean()
+        names = "Threshold", "Sensitivity", "Specificity", "Precision", "NPV", "Share flagged"
         assert [found[rule][name].value for name in names] == pytest.approx(expected)
 
 
@@ -152,7 +217,7 @@ def test_a_split_too_small_is_explained(tmp_path, monkeypatch, held_out, tuning,
     write_ablation(tmp_path / "ablate", "length", ["a", "b"], [20], **held_out)
     html = build_report([tmp_path]).html()
     assert sentence in html
-    assert "nan" not in html.lower()
+    assert not re.search(r"\bnan\b", html.lower())
 
 
 def test_ablations_pair_each_series_with_the_first_at_the_same_level(tmp_path):
@@ -161,8 +226,8 @@ def test_ablations_pair_each_series_with_the_first_at_the_same_level(tmp_path):
     first, _ = rows(section, "differences")
     assert (first["Events"], first["Model"], first["AUROC"].value) == ("20", "lstm", pytest.approx(lstm - helstm))
     line = charts(section)["AUROC"].lines[0]
-    assert (line.x, line.y[0]) == ((20, 1000), pytest.approx(helstm))
-    write_predictions(tmp_path / "1-1-1/held_out.parquet", cohort=1)
+    assert (list(line.x), line.y[0]) == ([20, 1000], pytest.approx(helstm))
+    write_table(tmp_path / "1-1-1/held_out.parquet", invent(cohort=1))
     with pytest.raises(DataError, match="different samples"):
         build_report([tmp_path])
 
@@ -175,8 +240,8 @@ def test_generated_patients_mark_their_section(tmp_path):
     ("file", "content", "message"),
     [
         ("run.json", b'{"format', "run.json is damaged"),
-        ("run.json", b'{"format_version": 2, "kind": "events"}', "has format 2"),
-        ("run.json", b'{"format_version": 1, "kind": "events"}', "missing required field `model`"),
+        ("run.json", b'{"format_version": 9, "kind": "events"}', "has format version 9"),
+        ("run.json", b'{"format_version": 2, "kind": "events"}', "missing required field `model`"),
         ("insights.json", b"[]", "insights.json is damaged"),
         ("tuning.parquet", b"PAR1", "tuning.parquet cannot be read"),
     ],

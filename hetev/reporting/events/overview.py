@@ -1,33 +1,37 @@
-"""One table of every model on every task and data set, as a manuscript wants it."""
+"""Every model on every task and cohort in one table, with development and external cohorts side by side."""
 
-from collections.abc import Sequence
-from typing import NamedTuple
-
-from hetev.reporting.events.predictions import FEW_PATIENTS
+from hetev.reporting.events.cautions import cautions_of
+from hetev.reporting.events.performance import IDEALS, INTERVALS, MAIN, SEEDS, Performance, answer
+from hetev.reporting.events.trained import grouped
 from hetev.reporting.sections import Part, Section
 from hetev.reporting.tables import Cell, Table
+from hetev.reporting.wording import listed
 
 
-class Comparison(NamedTuple):
-    data: str
-    task: str
-    samples: int
-    positives: int
-    rarer_class_patients: int
-    performance: Table
-    generated: bool
+def overview_section(performances: list[Performance]) -> Section:
+    rows: list[list[Cell]] = []
+    answers, cautions = [], []
+    for performance in performances:
+        comparison, labels = performance.comparison, performance.comparison.samples.labels
+        cohort: list[Cell] = [comparison.data, comparison.role, comparison.task, len(labels), int(labels.sum())]
+        for entry in comparison.entries:
+            rows.append([*cohort, entry.label, *performance.estimates(entry.label)])
+        where = f"{comparison.task} in {comparison.data}"
+        if found := answer(performance):
+            answers.append(f"{where} ({comparison.role}): {found}")
+        cautions += [(where, caution) for caution in cautions_of(comparison)]
 
-
-def overview_section(comparisons: Sequence[Comparison], intervals: str) -> Section:
-    rows: list[list[Cell]] = [
-        [each.data, each.task, each.samples, each.positives, *row]
-        for each in comparisons
-        for row in each.performance.rows
-    ]
-    caption = f"Held-out performance. {intervals} Compare models only within one data set and task."
-    if small := [f"{each.data}, {each.task}" for each in comparisons if each.rarer_class_patients < FEW_PATIENTS]:
-        caption += f" Rough, with under {FEW_PATIENTS} held-out patients of one outcome: {'; '.join(small)}."
-    header = ["Data set", "Task", "Samples", "Positive", *comparisons[0].performance.header]
-    part = Part("Held-out performance", tables=[Table("performance", caption, header, rows)])
-    summary = "The main table of each section below. Those give the paired differences between models."
-    return Section("Overview", summary, [part], generated=any(each.generated for each in comparisons))
+    caption = ["Performance in each cohort. Only models within one cohort and task are paired."]
+    if any(performance.has_seeds for performance in performances):
+        caption.append(SEEDS)
+    header = ["Data set", "Validation", "Task", "Samples", "Positive", "Model", *MAIN]
+    table = Table("performance", " ".join([*caption, INTERVALS, IDEALS]), header, rows, heading_columns=5)
+    return Section(
+        "Overview",
+        "",
+        [Part("Performance", tables=[table])],
+        [f"For {listed(where for where, _ in same)}: {same[0][1]}" for same in grouped(cautions, lambda pair: pair[1])],
+        generated=any(performance.comparison.samples.generated for performance in performances),
+        answers=answers,
+        is_overview=True,
+    )

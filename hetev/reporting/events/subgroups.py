@@ -1,57 +1,92 @@
-"""Held-out performance by age and sex."""
+"""Performance by sex, age, site, fold and the user's own columns."""
+
+from collections.abc import Iterator, Mapping
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
-from hetev.reporting.bootstrap import FEWEST_PATIENTS, Bootstrap
-from hetev.reporting.events.entries import Entry
+from hetev.reporting.bootstrap import Bootstrap, by_measure
+from hetev.reporting.events.comparisons import Comparison
+from hetev.reporting.events.predictions import Predictions
 from hetev.reporting.sections import Part
 from hetev.reporting.tables import Cell, Table, over_seeds
+from hetev_core.bootstrap import FEWEST_PATIENTS
 from hetev_core.metrics import auroc
 
+_MOST_NUMBERS = 8  # a numeric column with more distinct values is cut at its quartiles
+_MOST_GROUPS = 12  # of one column; the rarer ones are joined
+Groups = Iterator[tuple[str, np.ndarray]]  # each group's name, and a mask of its samples
 
-def subgroups_part(entries: list[Entry]) -> Part:
-    reference = entries[0]
-    held_out = reference.seeds[0].held_out
-    groups = _groups(*held_out.ages_and_sexes())
-    rows: list[list[Cell]] = []
-    for name, members in groups.items():
-        labels = held_out.labels[members]
-        bootstrap = Bootstrap(held_out.subjects[members], labels)
-        seeds = [run.held_out.probabilities[members] for run in reference.seeds]
-        rates = float(labels.mean()), over_seeds([probabilities.mean() for probabilities in seeds])
-        areas = [draws.estimate() for draws in bootstrap.score(seeds)[:2]]
-        rows.append([name, bootstrap.patients, len(labels), int(labels.sum()), *rates, *areas])
+
+def subgroups_part(comparison: Comparison, columns: Mapping[str, pa.Array]) -> Part:
+    """`columns` are the user's, each with a value for every sample."""
+    first, samples = comparison.entries[0], comparison.samples
+    details: list[list[Cell]] = []
+    aurocs: list[list[Cell]] = []
+    for name, mask in _groups(samples, columns):
+        members = np.flatnonzero(mask)
+        if not len(members):
+            continue
+        labels, seeds = samples.labels[members], [risks[members] for risks in first.risks]
+        bootstrap = Bootstrap(samples.patient[members], labels)
+        sizes = [bootstrap.patients, len(labels), int(labels.sum())]
+        rates = [float(labels.mean()), over_seeds([risks.mean() for risks in seeds])]
+        areas = [draws.estimate() for draws in by_measure([bootstrap.areas(risks) for risks in seeds])]
+        details.append([name, *sizes, *rates, *areas])
+        by_model = [[auroc(labels, risks[members]) for risks in entry.risks] for entry in comparison.entries]
+        aurocs.append([name, *map(over_seeds, by_model)])
+
     caption = (
-        f"Held-out performance of {reference.label} by sex and age. A group with one outcome only has no AUROC or "
-        f"average precision, and one with under {FEWEST_PATIENTS} patients of either outcome has no intervals."
+        f"Performance of {first.label} by group. A group with one outcome only has no AUROC or average precision, "
+        f"and one with under {FEWEST_PATIENTS} patients of either outcome has no intervals."
     )
     header = ["Group", "Patients", "Samples", "Positive", "Observed rate", "Mean prediction"]
-    tables = [Table("subgroups", caption, [*header, "AUROC", "Average precision"], rows)]
-    if len(entries) > 1:
-        rows = [
-            [entry.label]
-            + [
-                over_seeds(
-                    [auroc(held_out.labels[members], run.held_out.probabilities[members]) for run in entry.seeds]
-                )
-                for members in groups.values()
-            ]
-            for entry in entries
-        ]
-        tables.append(Table("subgroup auroc", "Held-out AUROC of each model by group.", ["Model", *groups], rows))
-    return Part("Age and sex", tables=tables)
+    tables = [Table("subgroups", caption, [*header, "AUROC", "Average precision"], details)]
+    if len(comparison.entries) > 1:
+        models = [entry.label for entry in comparison.entries]
+        tables.append(Table("subgroup auroc", "The AUROC of each model by group.", ["Group", *models], aurocs))
+    return Part("Subgroups", tables=tables, folded=True)
 
 
-def _groups(age: np.ndarray, sex: np.ndarray) -> dict[str, np.ndarray]:
-    """The samples of each group that has any."""
-    groups = {
-        "Female": sex == "F",
-        "Male": sex == "M",
-        "Sex unknown": (sex != "F") & (sex != "M"),
-        "Under 45": age < 45,
-        "45 to 64": (age >= 45) & (age < 65),
-        "65 to 79": (age >= 65) & (age < 80),
-        "80 and over": age >= 80,
-        "Age unknown": np.isnan(age),
-    }
-    return {name: np.flatnonzero(members) for name, members in groups.items() if members.any()}
+def _groups(samples: Predictions, columns: Mapping[str, pa.Array]) -> Groups:
+    sex = samples.column("sex").to_numpy(zero_copy_only=False)
+    yield "Female", sex == "F"
+    yield "Male", sex == "M"
+    yield "Sex unknown", (sex != "F") & (sex != "M")
+
+    age = samples.column("age").cast(pa.float64()).to_numpy(zero_copy_only=False)
+    yield "Under 45", age < 45
+    yield "45 to 64", (age >= 45) & (age < 65)
+    yield "65 to 79", (age >= 65) & (age < 80)
+    yield "80 and over", age >= 80
+    yield "Age unknown", np.isnan(age)
+
+    for name in ("site", "fold"):
+        values = samples.column(name).cast(pa.string())
+        if len(pc.unique(values)) > 1:
+            yield from _by_value(name.capitalize(), values)
+    for name, values in columns.items():
+        is_measurement = pa.types.is_floating(values.type) and pc.count_distinct(values).as_py() > _MOST_NUMBERS
+        yield from _by_quartile(name, values) if is_measurement else _by_value(name, values)
+
+
+def _by_value(name: str, values: pa.Array) -> Groups:
+    known = values.drop_null().value_counts()
+    commonest = known.field("values").take(pc.array_sort_indices(known.field("counts"), "descending"))
+    shown = commonest[:_MOST_GROUPS].sort()
+    position = np.asarray(pc.fill_null(pc.index_in(values, shown), -1))
+    for number, value in enumerate(shown.cast(pa.string()).to_pylist()):
+        yield f"{name}: {value}", position == number
+    unknown = np.asarray(values.is_null())
+    yield f"{name}: {len(commonest) - len(shown):,} rarer values", (position < 0) & ~unknown
+    yield f"{name} unknown", unknown
+
+
+def _by_quartile(name: str, values: pa.Array) -> Groups:
+    numbers = values.to_numpy(zero_copy_only=False)
+    tops = np.unique(np.nanquantile(numbers, [0.25, 0.5, 0.75, 1], method="lower"))
+    band = np.searchsorted(tops, numbers)  # NaN sorts past the last
+    for number, top in enumerate(tops):
+        yield f"{name}: {numbers[band == number].min():g} to {top:g}", band == number
+    yield f"{name} unknown", np.isnan(numbers)

@@ -16,7 +16,6 @@ from hetev.reporting.text.scores import (
     error_table,
     f1_table,
     is_generated,
-    types_of,
 )
 
 _REFERENCE = "Basic CRF"
@@ -62,19 +61,13 @@ def _features(record: AblationRecord, intervals: str) -> list[Part]:
 
 def _curve(record: AblationRecord, intervals: str) -> list[Part]:
     sizes = {arm.trained_on: Scored(arm.results) for arm in record.arms}
-    scored, totals = {f"{size:g}": entry for size, entry in sizes.items()}, [*sizes.values()][-1].totals
-    commonest = sorted(
-        (kind for kind in types_of(scored) if kind in totals), key=lambda kind: (kind != ALL, -totals[kind].gold)
-    )
-    lines = [
-        Line(
-            kind,
-            list(sizes),
-            [e.totals[kind].strict.f1 if kind in e.totals else 0 for e in sizes.values()],
-            markers=True,
-        )
-        for kind in commonest[:_MOST_LINES]
-    ]
+    scored = {f"{size:g}": entry for size, entry in sizes.items()}
+    totals = list(sizes.values())[-1].totals
+    commonest = sorted(totals, key=lambda kind: (kind != ALL, -totals[kind].gold, kind))
+    lines = []
+    for kind in commonest[:_MOST_LINES]:
+        f1_by_size = [entry.totals[kind].strict.f1 if kind in entry.totals else 0 for entry in sizes.values()]
+        lines.append(Line(kind, list(sizes), f1_by_size, markers=True))
     title = "Training documents"
     chart = Chart("curve", "Strict F1 on held-out documents.", title, "Strict F1", lines, y_range=(0, 1), width=5)
     details = [detail_table(title, scored, intervals), error_table(title, scored, by_type=True)]

@@ -6,9 +6,10 @@ import numpy as np
 
 from clinical_text.runs import Results
 from clinical_text.scores import ALL, Counts
-from hetev.reporting.bootstrap import FEWEST_PATIENTS, RESAMPLES, Draws
-from hetev.reporting.generated import GENERATED_SUBJECTS
+from hetev.reporting import generated
+from hetev.reporting.bootstrap import Draws
 from hetev.reporting.tables import Cell, Table
+from hetev_core.bootstrap import FEWEST_PATIENTS, RESAMPLES, ratio
 
 MEASURES = ("Precision", "Recall", "Strict F1", "Overlap F1")
 STRICT_F1 = MEASURES.index("Strict F1")
@@ -19,10 +20,9 @@ class Scored:
 
     def __init__(self, results: Results) -> None:
         self.totals, groups = results.totals(), sorted(results.groups)
-        weights, random = (
-            np.ones((1 + RESAMPLES * (len(groups) >= FEWEST_PATIENTS), len(groups))),
-            np.random.default_rng(0),
-        )
+        resamples = RESAMPLES if len(groups) >= FEWEST_PATIENTS else 0
+        weights = np.ones((1 + resamples, len(groups)))  # the first row is the data as they are
+        random = np.random.default_rng(0)
         for row in weights[1:]:
             row[:] = np.bincount(random.integers(len(groups), size=len(groups)), minlength=len(groups))
         by_type = {
@@ -47,8 +47,7 @@ def describe(results: Results) -> str:
 
 
 def is_generated(results: Results) -> bool:
-    ids = (group.rpartition(" ")[2] for group in results.groups)
-    return any(found.isdecimal() and len(found) < 20 and int(found) in GENERATED_SUBJECTS for found in ids)
+    return any(generated.is_generated(group.rpartition(" ")[2]) for group in results.groups)
 
 
 def types_of(scored: Mapping[str, Scored]) -> list[str]:
@@ -91,6 +90,8 @@ def _sizes(counts: Counts) -> tuple[int, ...]:
 
 
 def _measures(sums: np.ndarray) -> list[Draws]:
+    """MEASURES, from the sums of _sizes in each resample."""
     exact, near, gold, predicted = sums.T
-    ratios = (exact, predicted), (exact, gold), (2 * exact, gold + predicted), (2 * (exact + near), gold + predicted)
-    return [Draws((part / np.where(whole > 0, whole, np.nan))[None]) for part, whole in ratios]
+    precision, recall = ratio(exact, predicted), ratio(exact, gold)
+    strict_f1, overlap_f1 = ratio(2 * exact, gold + predicted), ratio(2 * (exact + near), gold + predicted)
+    return [Draws(values[None]) for values in (precision, recall, strict_f1, overlap_f1)]

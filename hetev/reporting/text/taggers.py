@@ -12,37 +12,51 @@ from hetev.reporting.text.scores import Scored, describe, detail_table, error_ta
 
 
 def tagger_sections(runs: list[Run]) -> Iterator[Section]:
-    records = {run.name if sum(other.name == run.name for other in runs) == 1 else str(run.folder): run for run in runs}
     by_corpus: dict[str, dict[str, Evaluation]] = defaultdict(dict)  # a file is named after the documents it scores
-    rows: list[list[Cell]] = []
-    charts, cautions = [], []
-    for name, run in records.items():
-        record, files = run.read(TaggerRecord), sorted((run.folder / EVALUATIONS).glob("[!.]*.json"))
+    unscored = []
+    for run in runs:
+        files = sorted((run.folder / EVALUATIONS).glob("[!.]*.json"))
         for file in files:
-            by_corpus[file.name][name] = run.read(Evaluation, f"{EVALUATIONS}/{file.name}")
+            by_corpus[file.name][run.name] = run.read(Evaluation, f"{EVALUATIONS}/{file.name}")
+        if not files:
+            unscored.append(f"{run.name} has no scores yet. Run `hetev evaluate` with documents that it has not seen.")
+    records = {run.name: run.read(TaggerRecord) for run in runs}
+    evaluations = [(name, evaluation) for by_run in by_corpus.values() for name, evaluation in by_run.items()]
+
+    cautions = [f"{name}: {remark}" for name, record in records.items() for remark in record.remarks]
+    for name, evaluation in evaluations:
+        if evaluation.seen_in_training:
+            cautions.append(
+                f"{name} learned from {evaluation.seen_in_training:,} of the {evaluation.documents:,} documents of "
+                f"{evaluation.annotations}, so its scores there are too high."
+            )
+    parts = [part for by_run in by_corpus.values() for part in _score_parts(by_run)]
+    parts += [Part("Not scored", unscored), _training_part(records, folded=bool(by_corpus))]
+    generated = any(is_generated(evaluation.results) for _, evaluation in evaluations)
+    yield Section("Taggers", "Models that mark spans in notes.", parts, cautions, generated)
+
+
+def _score_parts(by_run: dict[str, Evaluation]) -> list[Part]:
+    """For the evaluations on one set of documents."""
+    first = next(iter(by_run.values()))
+    scored = {name: Scored(evaluation.results) for name, evaluation in by_run.items()}
+    intervals = describe(first.results)
+    tables = [f1_table("Run", scored, intervals), error_table("Run", scored, by_type=False)]
+    details = [detail_table("Run", scored, intervals), error_table("Run", scored, by_type=True)]
+    return [
+        Part(f"Scores on {first.annotations}", tables=tables),
+        Part(f"Scores on {first.annotations}, in full", tables=details, folded=True),
+    ]
+
+
+def _training_part(records: dict[str, TaggerRecord], *, folded: bool) -> Part:
+    rows: list[list[Cell]] = []
+    for name, record in records.items():
         features = "; ".join(record.word_features) or "none"
         rows.append([name, record.model, len(record.documents), sum(record.spans.values()), features])
-        charts += [_training(name, record)] if record.history else []
-        cautions += [f"{name}: {remark}" for remark in record.remarks]
-        if not files:
-            cautions.append(f"{name} has no scores yet. Run `hetev evaluate` with documents that it has not seen.")
-    parts, generated = [], False
-    for evaluations in by_corpus.values():
-        first, scored = next(iter(evaluations.values())), {name: Scored(e.results) for name, e in evaluations.items()}
-        intervals, generated = describe(first.results), generated or is_generated(first.results)
-        cautions += [
-            f"{name} learned from {found.seen_in_training:,} of the {found.documents:,} documents of "
-            f"{found.annotations}, so its scores there are too high."
-            for name, found in evaluations.items()
-            if found.seen_in_training
-        ]
-        tables = [f1_table("Run", scored, intervals), error_table("Run", scored, by_type=False)]
-        details = [detail_table("Run", scored, intervals), error_table("Run", scored, by_type=True)]
-        parts.append(Part(f"Scores on {first.annotations}", tables=tables))
-        parts.append(Part(f"Scores on {first.annotations}, in full", tables=details, folded=True))
     table = Table("runs", "What each learned from.", ["Run", "Model", "Documents", "Spans", "Word features"], rows)
-    parts.append(Part("Training", tables=[table], charts=charts, folded=bool(by_corpus)))
-    yield Section("Taggers", "Models that mark spans in notes.", parts, cautions, generated)
+    charts = [_training(name, record) for name, record in records.items() if record.history]
+    return Part("Training", tables=[table], charts=charts, folded=folded)
 
 
 def word_feature_sections(runs: list[Run]) -> Iterator[Section]:
