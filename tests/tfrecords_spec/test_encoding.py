@@ -6,10 +6,11 @@ from msgspec import structs
 from scipy.stats import norm
 
 from tfrecords_spec.batch import pack, window_batch
+from tfrecords_spec.blocks import sample_table
 from tfrecords_spec.encoding import AGE, FIRST_CATEGORY, FIRST_TYPE, SEX, Encoder
 from tfrecords_spec.summaries import STATISTICS, summarise
-from tfrecords_spec.timeline import HOUR, YEAR, Timeline
-from tfrecords_spec.vocabulary import default_min_count, fit_vocabulary
+from tfrecords_spec.timeline import HOUR, YEAR, Timeline, Timelines
+from tfrecords_spec.vocabulary_fitting import default_min_count, fit_vocabulary
 
 STRINGS = ["pulse", "rhythm", "rare", "sinus", "paced"]
 
@@ -28,13 +29,19 @@ def timeline(rows, subject_id=1, birth_time=-78 * YEAR, strings=STRINGS):
     )
 
 
-def at(*hours):
-    return np.array(hours) * HOUR
+def block(patients, hour=0):
+    times = np.full(len(patients), hour * HOUR)
+    return Timelines.of(patients), sample_table(patient=np.arange(len(patients)), prediction_time=times)
+
+
+def fit(patients, reach=2000, descriptions=None, together=True):
+    blocks = [block(patients)] if together else [block([patient]) for patient in patients]
+    return fit_vocabulary(lambda: blocks, descriptions or {}, reach)
 
 
 PULSES = [(0, "pulse", None, value) for value in range(1, 1001)]
 TRAINING = timeline([*PULSES, *[(0, "rhythm", "sinus", np.nan)] * 5, (0, "rhythm", "paced", 0), (0, "rare", None, 1)])
-VOCABULARY = fit_vocabulary([(TRAINING, at(0))], {"pulse": "Heart rate"}, 2000)
+VOCABULARY = fit([TRAINING], descriptions={"pulse": "Heart rate"})
 ENCODER = Encoder(VOCABULARY)
 ROWS = st.lists(
     st.tuples(
@@ -44,7 +51,7 @@ ROWS = st.lists(
 
 
 def window(rows, hour, max_events=1000, **options):
-    return window_batch(pack(ENCODER.samples(timeline(rows, **options), at(hour), max_events), max_events))
+    return window_batch(pack(ENCODER.encode(*block([timeline(rows, **options)], hour), max_events).samples, max_events))
 
 
 def test_rare_types_and_categories_are_left_out():
@@ -58,13 +65,13 @@ def test_the_threshold_is_the_papers_at_its_scale_and_shrinks_below():
 
 def test_events_outside_the_training_windows_shape_nothing():
     later = timeline([*PULSES, *[(1, "rare", None, 1)] * 9, *[(1, "pulse", None, 1e6)] * 900])
-    assert fit_vocabulary([(later, at(0))], {}, 2000) == fit_vocabulary([(timeline(PULSES), at(0))], {}, 2000)
+    assert fit([later]) == fit([timeline(PULSES)])
 
 
-def test_the_order_of_patients_changes_nothing():
+def test_the_order_and_blocks_of_patients_change_nothing():
     rng = np.random.default_rng(0)
-    patients = [(timeline([(0, "pulse", None, v) for v in rng.normal(size=900)], n), at(0)) for n in range(4)]
-    assert fit_vocabulary(patients, {}, 1000) == fit_vocabulary(patients[::-1], {}, 1000)
+    patients = [timeline([(0, "pulse", None, v) for v in rng.normal(size=900)], n) for n in range(4)]
+    assert fit(patients) == fit(patients[::-1], together=False)
 
 
 def test_values_become_normal_scores_of_their_training_rank():
@@ -93,7 +100,7 @@ def test_later_events_and_the_order_of_strings_never_change_a_window(rows, other
 
 @given(ROWS, st.integers(-9, 9))
 def test_summaries_equal_a_plain_computation(rows, hour):
-    (sample,) = ENCODER.samples(timeline(rows), at(hour), 1000)
+    sample = ENCODER.encode(*block([timeline(rows)], hour), 1000).samples
     pulses = sample.events[sample.events["type"] == FIRST_TYPE]
     values = [value for value in pulses["value"][:, 0] if not np.isnan(value)] or [np.nan]
     hours = hour - pulses["time"] / HOUR
@@ -114,20 +121,53 @@ def test_summaries_equal_a_plain_computation(rows, hour):
         "mean": np.mean(values),
     }
     sinus = sum(row[0] <= hour and row[1:3] == ("rhythm", "sinus") for row in rows)
-    statistics, static = summarise(pack([sample], 1000), types=1, categories=1)
+    statistics, static = summarise(pack(sample, 1000), types=1, categories=1)
     np.testing.assert_allclose(statistics[0, 0], [expected[name] for name in STATISTICS], atol=1e-3)
     np.testing.assert_allclose(static[0, 1:], [1, np.log1p(sinus)], atol=1e-5)
 
 
 def test_spellings_of_one_code_count_together_under_the_commonest():
     def patient(number, code):
-        return timeline([(0, code, None, number)] * 2, number, strings=[code]), at(0)
+        return timeline([(0, code, None, number)] * 2, number, strings=[code])
 
     spellings = ["Heart rate", "HEART  RATE", "Heart rate", "Ｈeart rate."]
-    (known,) = fit_vocabulary([patient(*each) for each in enumerate(spellings)], {}, 10).types
+    (known,) = fit([patient(*each) for each in enumerate(spellings)]).types
     assert (known.code, known.patients, known.scales[0].values) == ("Heart rate", 4, [0, 1, 2, 3])
 
 
 def test_a_vocabulary_fitted_on_exact_spellings_keeps_to_them():
-    assert ENCODER.knows("PULSE")
-    assert not Encoder(structs.replace(VOCABULARY, folded=False)).knows("PULSE")
+    assert ENCODER.type_of("PULSE")
+    assert not Encoder(structs.replace(VOCABULARY, folded=False)).type_of("PULSE")
+
+
+@given(st.lists(ROWS, min_size=1, max_size=4), st.integers(-9, 9), st.integers(3, 12))
+def test_a_patient_is_encoded_alike_alone_and_in_a_block(patients, hour, reach):
+    timelines = [timeline(rows, number) for number, rows in enumerate(patients)]
+    together = ENCODER.encode(*block(timelines, hour), reach).samples
+    for number, rows in enumerate(patients):
+        alone = ENCODER.encode(*block([timelines[number]], hour), reach).samples
+        events = together.events[together.first[number] : together.end[number]]
+        assert events.tobytes() == alone.events.tobytes()
+        known = [row[0] * HOUR for row in rows if row[0] <= hour and row[1] != "rare"]
+        assert events["time"].tolist() == known[2 - reach :]
+
+
+def spelled(**means):
+    """Thirty patients for each code, with two values each."""
+    rng = np.random.default_rng(0)
+    rows = [(code, rng.normal(mean, size=2)) for code, mean in means.items() for _ in range(30)]
+    return [timeline([(0, code, None, v) for v in values], n, strings=[code]) for n, (code, values) in enumerate(rows)]
+
+
+def test_like_spellings_whose_values_differ_stay_apart():
+    vocabulary = fit(spelled(Ca=9, CA=35, ca=9) + spelled(Ca=9))
+    assert {known.code for known in vocabulary.types} == {"Ca", "CA"}
+    assert [round(np.median(known.scales[0].values)) for known in vocabulary.types] == [9, 35]
+    type_of = Encoder(vocabulary).type_of
+    assert type_of("Ca") == type_of("ca") == type_of("cA") != type_of("CA") != 0
+
+
+def test_a_rare_spelling_whose_values_differ_is_unknown():
+    vocabulary = fit(spelled(Ca=9) + [timeline([(0, "CA", None, 500)], 90 + n, strings=["CA"]) for n in range(4)])
+    assert [known.code for known in vocabulary.types] == ["Ca"]
+    assert not Encoder(vocabulary).type_of("CA")
