@@ -20,6 +20,7 @@ from keras_models.training.runs import RunBuilder
 _SETTING_OPTIONS = ("epochs", "max_events", "min_count", "epoch_samples", "units", "learning_rate")
 """Settings that have an option of their own, besides --set."""
 _EVENT_OPTIONS = ("lake", "task", "preset", "split", "splits", "drop_code", "allow_code", "set", "resume")
+_HIDDEN_DATES = ("MIMIC", "PhysioNet", "eICU")
 _READING_OPTIONS = ("column", "encoding")
 
 
@@ -82,6 +83,8 @@ def train(
 
     opened = as_lake("lake" if lake is None else lake)
     recipe = make_recipe(name, opened, task=task, preset=preset or "default", seed=seed, settings=_settings(given))
+    if split and split.strip().lower().startswith("date") and opened.events.layout.startswith(_HIDDEN_DATES):
+        raise DataError(f"{opened.events.layout} hides its real dates, so a split by date would mean nothing.")
     division = _division(opened.samples(recipe.task), given)
     recipe = structs.replace(
         recipe,

@@ -127,10 +127,11 @@ def _dividing_value(ascending: NDArray[np.float32], labels: NDArray[np.bool_], a
 
 
 def _divides(marked: Any, total: Any, others_marked: Any, others: Any) -> Any:
-    """Sensitivity and specificity add up to 1.9, in enough patients that neither luck nor a merely strong predictor
-    would do it."""
-    surely = _at_least(marked, total) + _at_least(others - others_marked, others)
-    return (marked / total - others_marked / others >= 0.9) & (surely >= 1.6)
+    """Whether sensitivity and specificity add up to 1.9, in so many patients that neither luck nor a merely strong
+    predictor would do it. With no exception at all, fewer patients are enough."""
+    seen = marked / total + 1 - others_marked / others
+    sure = _at_least(marked, total) + _at_least(others - others_marked, others)
+    return (seen >= 1.9) & (sure >= np.where(seen < 2, 1.72, 1.6))
 
 
 def _at_least(count: Any, total: Any) -> Any:

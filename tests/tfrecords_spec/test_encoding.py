@@ -160,7 +160,7 @@ def spelled(**means):
 
 
 def test_like_spellings_whose_values_differ_stay_apart():
-    vocabulary = fit(spelled(Ca=9, CA=35, ca=9) + spelled(Ca=9))
+    vocabulary = fit([*spelled(Ca=9, CA=35, ca=9), timeline([(0, "Ca", None, 9)], 99, strings=["Ca"])])
     assert {known.code for known in vocabulary.types} == {"Ca", "CA"}
     assert [round(np.median(known.scales[0].values)) for known in vocabulary.types] == [9, 35]
     type_of = Encoder(vocabulary).type_of
