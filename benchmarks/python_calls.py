@@ -11,7 +11,7 @@ import pyarrow.parquet as pq
 
 from beam_jobs.files import open_lake
 from beam_jobs.notes import read_notes
-from cli.text_taggers import load_tagger
+from hetev import load_tagger
 from hetev.reporting.bootstrap import Bootstrap
 from keras_models import load_run
 

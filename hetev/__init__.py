@@ -23,6 +23,7 @@ _HOMES = {
     "report": "hetev.reporting.workflow",
     "load_run": "hetev.prediction",
     "predict": "hetev.prediction",
+    "remarks_of": "hetev.prediction",
     "explain": "hetev.explanation",
     "export": "hetev.exporting",
     "evaluate": "hetev.evaluation",

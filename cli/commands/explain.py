@@ -1,35 +1,37 @@
 """hetev explain"""
 
+import re
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from cli.commands.predict import At, DateOrder, MaxUnreadable, Run, Source
+import hetev
+from cli.commands.predict import At, ColumnNames, DateOrder, Encoding, MaxUnreadable, Run, Source
+from cli.progress import shown_progress
+from cli.terminal import say
 
 
 def command(
     run: Run,
     source: Source,
-    subject: Annotated[int, typer.Option(help="The patient's subject_id.")],
+    subject: Annotated[str, typer.Option(help="The patient's subject_id.")],
     out: Annotated[Path | None, typer.Option(help="The page.", show_default="explain-SUBJECT.html")] = None,
     at: At = None,
+    allow_code: Annotated[
+        list[str] | None, typer.Option(help="Explain although this input is absent or unusual. May be repeated.")
+    ] = None,
+    column: ColumnNames = None,
+    encoding: Encoding = None,
     date_order: DateOrder = None,
     max_unreadable: MaxUnreadable = None,
 ) -> None:
-    """Write a page with one patient's risk over time and the events that drove it.
+    """Write a page with one patient's risk, and how each measurement moved it.
 
     Example: hetev explain runs/helstm-mortality-48h-0 new-patients.csv --subject 132539
     """
-    from cli.explaining import explain
-    from cli.page_file import check_page_path, write_page
-    from cli.progress import progress_bars
-    from hetev.reporting.explanation import render_explanation
-
-    out = out or Path(f"explain-{subject}.html")
-    check_page_path(out)
-    with progress_bars() as progress:
-        progress.add_task(f"Explaining subject {subject}", total=None)
-        explanation = explain(run, source, subject, at=at, date_order=date_order, max_unreadable=max_unreadable)
-    write_page(out, render_explanation(explanation))
-    typer.echo(f"Wrote {out}")
+    out = out or Path("explain-" + re.sub(r"[^\w.-]", "_", subject) + ".html")
+    options = dict(locals())
+    with shown_progress():
+        hetev.explain(**options)
+    say(f"Wrote {out}")
