@@ -11,6 +11,9 @@ Example:
 import importlib
 from typing import Any
 
+# Now and not on first use, or importing the package hetev.demo would put it in the place of this function.
+from hetev.demo import demo
+
 # Each name is imported on first use, since Beam and TensorFlow take seconds to load.
 _HOMES = {
     "DataError": "hetev_core.errors",
@@ -32,7 +35,7 @@ _HOMES = {
     "agreement": "hetev.agreements",
     "load_tagger": "hetev.text.taggers",
 }
-__all__ = list(_HOMES)
+__all__ = ["demo", *_HOMES]
 
 
 def __getattr__(name: str) -> Any:

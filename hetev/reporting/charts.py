@@ -95,7 +95,11 @@ class Chart:
             drawn = self._draw_lines(axes)
             self._set_axes(axes)
             if legend:
-                place: dict[str, Any] = {"loc": "lower center", "bbox_to_anchor": (0.5, print_height / height), "borderpad": 0}
+                place: dict[str, Any] = {
+                    "loc": "lower center",
+                    "bbox_to_anchor": (0.5, print_height / height),
+                    "borderpad": 0,
+                }
                 handles = [drawn[label] for label in labels]
                 figure.legend(handles, legend, ncols=legend_columns, frameon=False, fontsize=8, **place)
             figure.text(0.02, 0.05 / height, "\n".join(print_lines), va="bottom", fontsize=7, color="#444b55")

@@ -53,9 +53,7 @@ class Trained:
         """The settings that act on the model, and the other choices made in training it."""
         record = self.record
         choices = {"split": record.split, "dropped": record.dropped_codes, "allowed": record.allowed_codes}
-        return as_text(record.settings) | as_text(
-            {name: value for name, value in choices.items() if value}
-        )
+        return as_text(record.settings) | as_text({name: value for name, value in choices.items() if value})
 
     @property
     def family(self) -> str:
