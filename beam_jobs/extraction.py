@@ -1,20 +1,23 @@
-"""From a source to patients, in two stages. `preprocess` runs them on Beam, and `predict` in a plain loop."""
+"""From a source to patients' histories, in two stages. `preprocess` runs them on Beam, and `predict` in a loop."""
 
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
-from beam_jobs import facts
+from beam_jobs import stays
 from beam_jobs.engine.spill import Spill, Store, Stretch, gather, spill
-from beam_jobs.patient import Patient
+from beam_jobs.facts import DEATH, FACT, Facts
 from beam_jobs.settings import Settings
 from beam_jobs.sources.base import Part, Source
 from beam_jobs.tally import Tally
-from tfrecords_spec.coded import CodedRows
-from tfrecords_spec.events import EVENT, timelines
-from tfrecords_spec.timeline import SLOTS, Timeline
+from tfrecords_spec.coded import CodedRows, Text
+from tfrecords_spec.events import EVENT, sort_events
+from tfrecords_spec.histories import Histories, event_rows
+from tfrecords_spec.ids import without_parts
+from tfrecords_spec.ragged import ranges
 
 
 @dataclass(frozen=True)
@@ -23,29 +26,53 @@ class PartRead:
     tally: Tally
 
 
-def read_part(part: Part, settings: Settings, store: Store, subject: int | None = None) -> PartRead:
+@dataclass(frozen=True)
+class Shard:
+    histories: Histories  # with no splits yet
+    facts: CodedRows  # all, with the labels and splits that the user gave
+    events_after_death: int
+
+
+def read_part(part: Part, settings: Settings, store: Store, subject: str | None = None) -> PartRead:
+    """The first stage: rows become events and facts, and are spilled in order of their subject's bucket."""
     tally = Tally()
-    batches = (batch for rows in part.read(settings, tally) for batch in (*rows.events, *rows.facts))
-    if subject is not None:
-        batches = (CodedRows(batch.rows[batch.rows["subject_id"] == subject], batch.strings) for batch in batches)
-    return PartRead(spill(batches, store), tally)
+
+    def batches() -> Iterator[CodedRows]:
+        for rows in part.read(settings, tally):
+            for batch in (*rows.events, *rows.facts):
+                if subject is None:
+                    yield batch
+                else:
+                    yield batch.where(Text(batch.rows["subject"], without_parts(batch.subjects)).among([subject]))
+
+    return PartRead(spill(batches(), store), tally)
 
 
-def patients(source: Source, shard: Sequence[Stretch]) -> Iterator[Patient]:
-    """Those with events by ascending subject_id, then those of whom there are only facts."""
-    found = facts.by_subject(gather(shard, facts.FACT))
+def read_shard(source: Source, stretches: Sequence[Stretch]) -> Shard:
+    """The second stage: some buckets' rows become their patients' histories."""
+    events, coded_facts = sort_events(gather(stretches, EVENT)), gather(stretches, FACT)
+    timelines, happened = events.timelines, events.happened
+    facts = Facts.of_patients(coded_facts, pc.index_in(coded_facts.subjects, events.keys).fill_null(-1).to_numpy())
+    admissions, icu_stays = stays.link_stays(*source.stays(facts), facts.strings)
+    admission = stays.event_admissions(events, admissions)
 
-    def patient(timeline: Timeline) -> Patient:
-        own = found.pop(timeline.subject_id, defaultdict(list))
-        source.complete(own)
-        return Patient(timeline, own, source.adult_age)
+    died_in_hospital = stays.hospital_deaths(admissions, len(timelines))
+    after_death = ranges(timelines.known_by(np.arange(len(timelines)), died_in_hospital), timelines.bounds[1:])
+    late = after_death[happened[after_death] <= died_in_hospital[timelines.patient[after_death]]]
+    late_events = event_rows(timelines, happened, admission, late)
+    if len(after_death):
+        kept = np.ones(len(happened), bool)
+        kept[after_death] = False
+        timelines, happened, admission = timelines.keep_events(kept), happened[kept], admission[kept]
 
-    yield from map(patient, timelines(gather(shard, EVENT)))
-    no_events = (
-        np.empty(0, np.int64),
-        np.empty(0, np.int32),
-        np.empty((SLOTS, 0), np.int32),
-        np.empty((SLOTS, 0), np.float32),
+    histories = Histories(
+        timelines=timelines,
+        happened=happened,
+        admission=admission,
+        late_events=late_events,
+        admissions=admissions,
+        icu_stays=icu_stays,
+        death=stays.with_other_deaths(died_in_hospital, admissions, facts.of(DEATH)),
+        split=pa.nulls(len(timelines), pa.string()),
     )
-    for subject_id in list(found):
-        yield patient(Timeline(subject_id, None, "", [], *no_events))
+    return Shard(histories, coded_facts, len(after_death))

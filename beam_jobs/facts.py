@@ -1,40 +1,52 @@
-"""What tasks need to know of a patient and models must not see: stays, outcomes, labels and splits."""
+"""What tasks need to know of a patient and models must not see: stays, deaths, labels and splits."""
 
-from collections import defaultdict
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
 
-from tfrecords_spec.coded import CodedRows
+from tfrecords_spec.coded import CodedRows, Text
 
 FACT = np.dtype(
-    [("subject_id", "<i8"), ("kind", "<i4"), ("start", "<i8"), ("end", "<i8"), ("admission", "<i8"), ("value", "<i4")]
+    [
+        ("start", "<i8"),
+        ("end", "<i8"),
+        ("subject", "<u4"),
+        ("kind", "<i4"),
+        ("id", "<i4"),  # of the admission
+        ("text", "<i4"),  # a stay's site, or a split's name
+        ("value", "<i1"),  # an admission's outcome, or a label
+    ]
 )
+"""A row of CodedRows. The kinds are ADMISSION and ICU_STAY of tfrecords_spec.histories, these, and a source's own."""
 
-ADMISSION = "admission"  # start, end, admission; the value is DIED, HOME, ELSEWHERE, or empty while unknown
-ICU_STAY = "icu_stay"  # start, end, admission
-POTASSIUM = "potassium"  # start is the draw; the value is a truth value, or empty without a result
-LABEL = "label"  # start is the prediction time; the value is a truth value, or empty
-SPLIT = "split"  # the value
+DEATH = "death"  # `start` is its time, or the end of its day
+SPLIT = "split"
 
-DIED, HOME, ELSEWHERE = "died", "home", "elsewhere"
-TRUTH = {"true": True, "false": False, "": None}
+FactRows = NDArray[np.void]
 
 
-class Fact(NamedTuple):
-    start: int
-    end: int  # MISSING where unknown, like the others
-    admission: int
-    value: str
+@dataclass(frozen=True)
+class Facts:
+    """Those of a shard's patients. Here the field `subject` is the patient's row among the shard's timelines."""
+
+    rows: FactRows
+    strings: pa.StringArray
+
+    @classmethod
+    def of_patients(cls, coded: CodedRows, patient_of_subject: NDArray[np.integer]) -> "Facts":
+        """Without the facts of subjects whose patient is -1."""
+        patient = patient_of_subject[coded.rows["subject"]]
+        rows = coded.rows[patient >= 0]
+        rows["subject"] = patient[patient >= 0]
+        return cls(rows, coded.strings)
+
+    def of(self, kind: str) -> FactRows:
+        """A copy of the facts of one kind, in order."""
+        return in_order(self.rows[Text(self.rows["kind"], self.strings).among([kind])])
 
 
-Facts = defaultdict[str, list[Fact]]
-"""One patient's, by kind, in time order."""
-
-
-def by_subject(coded: CodedRows) -> dict[int, Facts]:
-    strings = [*coded.strings.to_pylist(), ""]
-    facts: dict[int, Facts] = defaultdict(lambda: defaultdict(list))
-    for subject, kind, start, end, admission, value in sorted(coded.rows.tolist()):
-        facts[subject][strings[kind]].append(Fact(start, end, admission, strings[value]))
-    return dict(facts)
+def in_order(rows: FactRows) -> FactRows:
+    """By patient and start, and then by content, so that the order in a file does not matter."""
+    return rows[np.lexsort([rows[name] for name in ("text", "value", "id", "end", "start", "subject")])]

@@ -20,13 +20,14 @@ from hetev_core import progress
 
 _SHARDS_PER_ELEMENT = 12  # enough to keep one worker's threads busy
 
-ShardGroup = tuple[int, list[tuple[int, list[Stretch]]]]
+ShardGroup = tuple[Tally, int, list[tuple[int, list[Stretch]]]]
+"""The whole source's tally and number of shards, and some shards with their numbers."""
 
 
 def preprocess(request: Request, lake: str, runner: Runner | None = None) -> None:
     runner = runner or Runner()
-    runner.check(lake, request.source, request.labels, request.splits)
-    offline = runner.dry_run and any(is_url(path or "") for path in (request.source, request.labels, request.splits))
+    runner.check(lake, *request.paths)
+    offline = runner.dry_run and any(map(is_url, request.paths))
     if runner.name == "local" and not offline:
         runner.run(lake, "events", partial(_build, make_plan(request)))
         return
@@ -62,18 +63,19 @@ def _parts(plan: Plan) -> list:
 
 
 def _shard_groups(_: Plan, read: list[PartRead]) -> Iterator[ShardGroup]:
-    Tally.total(part.tally for part in read).check()
+    tally = Tally.total(part.tally for part in read)
+    tally.check()
     shards = list(enumerate(plan_shards([spill for part in read for spill in part.spills])))
     for first in range(0, len(shards), _SHARDS_PER_ELEMENT):
-        yield len(shards), shards[first : first + _SHARDS_PER_ELEMENT]
+        yield tally, len(shards), shards[first : first + _SHARDS_PER_ELEMENT]
 
 
 def _write_shards(group: ShardGroup, plan: Plan, draft: Draft) -> Iterator[ShardWritten]:
-    total, shards = group
-    for written in ordered_map(lambda shard: write_shard(plan, draft, *shard), shards):
+    tally, total, shards = group
+    for written in ordered_map(lambda shard: write_shard(plan, tally, draft, *shard), shards):
         progress.advance("Writing timelines", 1 / total)
         yield written
 
 
 def _finish(plan: Plan, draft: Draft, read: list[PartRead], shards: list[ShardWritten]) -> None:
-    draft.finish(summarise(plan, draft, [part.tally for part in read], shards))
+    draft.finish(summarise(plan, draft, Tally.total(part.tally for part in read), shards))

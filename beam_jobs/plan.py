@@ -1,31 +1,41 @@
 """What a run of `preprocess` is asked for, and what that comes to once the source is known."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from beam_jobs.settings import Settings
 from beam_jobs.sources import open_source
-from beam_jobs.sources.base import Part, Source
+from beam_jobs.sources.base import Part, Source, check_tables
 from beam_jobs.sources.given import label_table, split_table
 from beam_jobs.tables import table_files
-from beam_jobs.tasks import LABELS, TASKS
+from beam_jobs.tasks import why_unsupported
 from hetev_core.errors import DataError
+from hetev_core.task_files import built_in_task
+from hetev_core.tasks import Task
+from tfrecords_spec.manifest import Traits
 
 
 @dataclass(frozen=True)
 class Request:
     source: str
-    tasks: tuple[str, ...] = ()  # by default, all that the source supports
-    labels: str | None = None
+    tasks: tuple[Task, ...] | None = None  # by default, the source's default ones
+    labels: Mapping[str, str] = field(default_factory=dict)  # each label set's table, by its name
     splits: str | None = None
     settings: Settings = field(default_factory=Settings)
+    variants: tuple[Task, ...] = ()  # they take the place of the default tasks of the same names
 
     def __post_init__(self) -> None:
-        if unknown := [name for name in self.tasks if name not in TASKS]:
-            raise DataError(f"There is no task {unknown[0]}. The tasks are {', '.join(TASKS)}.")
-        if LABELS in self.tasks and not self.labels:
-            raise DataError(f"The task {LABELS} needs --labels FILE.")
         if self.splits and self.settings.split:
             raise DataError("Pass --split or --splits, not both.")
+
+    @property
+    def paths(self) -> list[str]:
+        return [self.source, *self.labels.values(), *([self.splits] if self.splits else [])]
+
+    @property
+    def needed_tasks(self) -> list[str]:
+        """Those that the user named, and so must have samples."""
+        return [*self.labels, *(task.name for task in (*(self.tasks or ()), *self.variants))]
 
 
 @dataclass(frozen=True)
@@ -33,7 +43,7 @@ class Plan:
     request: Request
     source: Source
     parts: list[Part]
-    tasks: list[str]
+    tasks: list[Task]
     splits_given: bool
 
 
@@ -41,24 +51,33 @@ def make_plan(request: Request) -> Plan:
     """Lists the files and reads their headers, so that most mistakes show before any long work."""
     settings = request.settings
     source = open_source(request.source, settings)
-    tables = source.tables()
-    if request.labels:
-        tables.insert(0, label_table(table_files(request.labels), labelled=True))
-    split_files = table_files(request.splits) if request.splits else {} if settings.split else source.split_files()
+    tables = [label_table(name, table_files(path)) for name, path in request.labels.items()] + source.tables()
+    split_files = {} if settings.split else source.split_files()
+    if request.splits:
+        split_files = table_files(request.splits)
     if split_files:
         tables.insert(0, split_table(split_files, strict=bool(request.splits)))
-    for table in tables:
-        table.check(settings)
+    check_tables(tables, settings)
 
-    if unsupported := [name for name in request.tasks if name not in (*source.tasks, LABELS)]:
-        offered = ", ".join([*source.tasks, f"{LABELS} (with --labels FILE)"])
+    if request.tasks is None:
+        defaults = {name: built_in_task(name) for name in source.default_tasks() if name not in request.labels}
+        tasks = list((defaults | {task.name: task for task in request.variants}).values())
+    else:
+        tasks = list(request.tasks)
+    check_supported(tasks, source.layout, source.traits)
+    if not (tasks or request.labels):
         raise DataError(
-            f"The {source.layout} layout does not support the task {unsupported[0]}. It supports {offered}."
-        )
-    wanted = {*(request.tasks or source.tasks), *([LABELS] if request.labels else [])}
-    if not wanted:
-        raise DataError(
-            "An event table needs --labels FILE, with the columns subject_id, prediction_time, boolean_value."
+            "These records have no stays to make samples from, so preprocess needs --labels FILE, with the columns "
+            "subject_id, prediction_time and boolean_value."
         )
     parts = [part for table in tables for part in table.parts()]
-    return Plan(request, source, parts, [name for name in TASKS if name in wanted], bool(split_files))
+    return Plan(request, source, parts, tasks, bool(split_files))
+
+
+def check_supported(tasks: Sequence[Task], layout: str, traits: Traits) -> None:
+    for task in tasks:
+        if reason := why_unsupported(task, traits):
+            raise DataError(
+                f"This source ({layout}) does not support the task {task.name}: {reason}. "
+                "Choose another task, or give your own samples with --labels FILE."
+            )

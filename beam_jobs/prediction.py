@@ -1,127 +1,200 @@
-"""A source's patients for `predict` and `explain`: the readers and tasks of `preprocess`, with no lake and no Beam."""
+"""A source's patients for `predict`, `evaluate` and `explain`: the readers and tasks of `preprocess`, with no lake."""
 
 import logging
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from itertools import islice
+from contextlib import nullcontext
+from itertools import pairwise
 from typing import Any
 
 import msgspec
+import numpy as np
 import pyarrow as pa
 
 from beam_jobs.engine.spill import nameless_files, plan_shards
-from beam_jobs.extraction import patients, read_part
-from beam_jobs.patient import Patient
+from beam_jobs.extraction import Shard, read_part, read_shard
+from beam_jobs.plan import check_supported
 from beam_jobs.settings import Settings
 from beam_jobs.sources import open_source
-from beam_jobs.sources.given import label_table
+from beam_jobs.sources.base import Source, check_tables
+from beam_jobs.sources.given import given_times, label_table
 from beam_jobs.tables import table_files
-from beam_jobs.tally import UNREADABLE, Tally
-from beam_jobs.tasks import LABELS, TASKS
+from beam_jobs.tally import Tally
+from beam_jobs.tasks import Candidates, given_samples, task_samples, why_unsupported
+from beam_jobs.tasks.labels import given_candidates
+from hetev_core import progress
 from hetev_core.errors import DataError
+from hetev_core.tables import Reading, TableOrPath, table_path
+from hetev_core.task_files import built_in_names, built_in_task
 from hetev_core.tasks import Task
-from tfrecords_spec.blocks import Block, at_times
+from tfrecords_spec.blocks import Block, block, patient_by_patient
+from tfrecords_spec.coded import MISSING
 from tfrecords_spec.event_table import NO_TIME
-from tfrecords_spec.manifest import SAMPLE_SCHEMA
-from tfrecords_spec.timeline import Timeline, Timelines
+from tfrecords_spec.ids import plain_numbers
+from tfrecords_spec.remarks import UNREADABLE
+from tfrecords_spec.timeline import Timeline
 
-SAMPLES = pa.schema([SAMPLE_SCHEMA.field(name) for name in ("subject_id", "prediction_time", "boolean_value")])
 _LOGGER = logging.getLogger(__name__)
 
 
+def read_blocks(
+    source: TableOrPath,
+    task: Task | None,
+    settings: Mapping[str, Any],
+    *,
+    at: TableOrPath | None = None,
+    labelled: bool = False,
+    subject: int | str | None = None,
+    reading: Reading | None = None,
+    say: Callable[[str], object] = _LOGGER.warning,
+) -> Iterator[Block]:
+    """A source's patients with their samples, in blocks of bounded size. Rows wait in nameless temporary files.
+
+    Args:
+        source: raw records in any layout, or an event table in memory.
+        task: the definition of the run's task; None for a run on the user's own labels.
+        settings: those of the run's lake.
+        at: a table of subject_id and prediction_time, which replace the task's times. Where there is none and the
+            task's times lie in the future or cannot be had from the source, each patient's latest record is used.
+        labelled: for judging a run. Only samples with known labels are given: those of `at`, which then needs
+            boolean_value, or else the task's own, even where those are anchored on the future.
+        subject: only this patient.
+        reading: how the source's tables are written, which need not be as the lake's were.
+        say: is told what was left out.
+    """
+    chosen = msgspec.structs.replace(msgspec.convert(settings, Settings), reading=reading or Reading())
+    given = "labels" if labelled else "prediction times"
+    with (
+        table_path(source, "events") as path,
+        nullcontext() if at is None else table_path(at, given) as at_path,
+        nameless_files() as store,
+    ):
+        opened = open_source(path, chosen)
+        tables = opened.tables()
+        if at_path:
+            tables.insert(0, label_table(given, table_files(at_path), labelled=labelled))
+        check_tables(tables, chosen)
+        task = None if at_path else _usable_task(task, opened, labelled, say)
+
+        with progress.step("Reading the records"):
+            only = None if subject is None else str(subject)
+            read = [read_part(part, chosen, store, only) for table in tables for part in table.parts()]
+        tally = Tally.total(part.tally for part in read)
+        tally.check()
+        for remark in _rows_left_out(tally):
+            say(remark)
+        shards = plan_shards([spill for part in read for spill in part.spills])
+        if subject is not None and not shards:
+            raise DataError(f"{path} has no records of subject {subject}.")
+
+        flow, without_samples = Counter[str](), 0
+        for stretches in shards:
+            shard = read_shard(opened, stretches)
+            if at_path:
+                found = _at_given_times(shard, given, at_path, labelled)
+            elif task:
+                found = task_samples(shard.histories, task, opened.traits, tally.records_end)
+            else:
+                found = _at_latest_records(shard)
+            if labelled:
+                found.keep_labelled()
+            flow.update(found.flow)
+            timelines, samples = block(shard.histories.timelines, found.to_table(shard.histories))
+            without_samples += len(shard.histories.timelines.subject_id.unique()) - len(timelines.subject_id.unique())
+            del shard, found  # The caller needs the memory.
+            if len(samples):
+                yield timelines, samples
+        if without_samples:
+            say(_patients_left_out(without_samples, flow, at_path))
+
+
 def read_patients(
-    source: str,
+    source: TableOrPath,
     task: str,
     settings: Mapping[str, Any],
     *,
-    at: str | None = None,
-    subject: int | None = None,
+    at: TableOrPath | None = None,
+    subject: int | str | None = None,
     date_order: str | None = None,
     max_unreadable: float | None = None,
     say: Callable[[str], object] = _LOGGER.warning,
 ) -> Iterator[tuple[Timeline, pa.Table]]:
-    """Each patient who has samples, with the samples in time order (SAMPLES; boolean_value is null where unknown).
+    """`read_blocks` one patient at a time, for a built-in task by its name.
 
-    `settings` is the manifest's `events.settings`. Prediction times are those of the file `at`, or else the task's
-    own. Where the task's depend on the outcome, or the source cannot give them, it is each patient's latest record.
-    Patients come in no useful order. Memory is bounded: rows wait in nameless temporary files.
+    The samples have subject_id, prediction_time and boolean_value, which is null where unknown.
     """
-    # The order of day and month belongs to the files that the model learned from, not to these.
-    given = {**settings, "date_order": date_order}
-    if max_unreadable is not None:
-        given["max_unreadable_percent"] = max_unreadable
-    chosen = msgspec.convert(given, Settings)
-    opened = open_source(source, chosen)
-    tables = [*([label_table(table_files(at), labelled=False)] if at else []), *opened.tables()]
-    for table in tables:
-        table.check(chosen)
-    timed = LABELS if at else task if task in opened.tasks and not TASKS[task].retrospective else None
-    if timed is None:
-        say(f"These records give no prediction times for {task}, so each patient's latest record is used. See --at.")
-    with nameless_files() as store:
-        read = [read_part(part, chosen, store, subject) for table in tables for part in table.parts()]
-        tally = Tally.total(part.tally for part in read)
-        tally.check()
-        for remark in _left_out(tally):
-            say(remark)
-        shards = plan_shards([spill for part in read for spill in part.spills])
-        if subject is not None and not shards:
-            raise DataError(f"{source} has no records of subject {subject}.")
-        for shard in shards:
-            for patient in patients(opened, shard):
-                if samples := _samples(patient, timed, at):
-                    times, labels = zip(*samples, strict=True)
-                    subjects = [patient.timeline.subject_id] * len(times)
-                    yield patient.timeline, pa.table([subjects, list(times), list(labels)], schema=SAMPLES)
+    reading = Reading(date_order) if max_unreadable is None else Reading(date_order, max_unreadable)
+    definition = built_in_task(task) if task in built_in_names() else None
+    for found in read_blocks(source, definition, settings, at=at, subject=subject, reading=reading, say=say):
+        text_ids = plain_numbers(found[0].subject_id).null_count > 0
+        for timeline, samples in patient_by_patient([found], text_ids=text_ids):
+            yield timeline, samples.select(["subject_id", "prediction_time", "boolean_value"])
 
 
-def read_blocks(
-    source: Any,
-    task: Task | None,
-    settings: Mapping[str, Any],
-    *,
-    at: Any = None,
-    labelled: bool = False,
-    subject: int | str | None = None,
-    reading: Any = None,
-    say: Callable[[str], object] = _LOGGER.warning,
-) -> Iterator[Block]:
-    """A source's patients with their samples, in blocks."""
-    name = "labels" if task is None else task.name.removesuffix("-paper")
-    patients = read_patients(
-        str(source),
-        name,
-        settings,
-        at=at and str(at),
-        subject=None if subject is None else int(subject),
-        date_order=getattr(reading, "date_order", None),
-        say=say,
-    )
-    while some := list(islice(patients, 1000)):
-        timelines = Timelines.of([timeline for timeline, _ in some])
-        yield at_times(timelines, pa.concat_tables(samples for _, samples in some))
-
-
-def code_descriptions(source: str, codes: Iterable[str]) -> dict[str, str]:
+def code_descriptions(source: TableOrPath, codes: Iterable[str], reading: Reading | None = None) -> dict[str, str]:
     """Each code's name in words, as in a lake's codes table."""
     codes = list(codes)
-    described = open_source(source, Settings()).describe(codes)
+    with table_path(source, "events") as path:
+        described = open_source(path, Settings(reading=reading or Reading())).describe(codes)
     return {code: description for code, (_, description) in zip(codes, described, strict=True)}
 
 
-def _samples(patient: Patient, task: str | None, at: str | None) -> list[tuple[int, bool | None]]:
+def _usable_task(task: Task | None, source: Source, labelled: bool, say: Callable[[str], object]) -> Task | None:
+    """The task if its own prediction times are to be used, and None for each patient's latest record."""
+    if labelled:
+        if task is None:
+            raise DataError("The run learned from labels that were given to it, so these records need --labels FILE.")
+        check_supported([task], source.layout, source.traits)
+        return task
     if task is None:
-        return [(int(time), None) for time in patient.timeline.time[-1:]]
-    candidates = list(TASKS[task].candidates(patient))
-    samples = [(time, label) for time, label, criteria in candidates if all(criteria.values())]
-    if at and len(samples) < len(candidates):
-        raise DataError(f"{at} names subject {patient.timeline.subject_id}, of whom the source has no records.")
-    return samples
+        cause = "The run's prediction times were given with its labels"
+    elif task.retrospective:
+        cause = f"The prediction times of {task.name} are counted back from the future"
+    elif why_unsupported(task, source.traits):
+        cause = f"These records give no prediction times for {task.name}"
+    else:
+        return task
+    say(f"{cause}, so each patient's latest record is used. See --at.")
+    return None
 
 
-def _left_out(tally: Tally) -> Iterator[str]:
+def _at_given_times(shard: Shard, name: str, path: str, labelled: bool) -> Candidates:
+    given = given_times(shard.facts, name)
+    if labelled:
+        return given_samples(shard.histories, given, name)
+    found = given_candidates(shard.histories, given)
+    if (found.patient < 0).any():
+        absent = given.subject_id[found.patient.argmin()]
+        raise DataError(f"{path} names subject {absent}, of whom the source has no records.")
+    return found
+
+
+def _at_latest_records(shard: Shard) -> Candidates:
+    latest = shard.histories.last_known
+    patient = np.arange(len(latest))
+    found = Candidates.of(patient, shard.histories.admissions.last_begun(patient, latest), latest)
+    found.count("patients")
+    found.keep("with an event that has a time", latest != MISSING)
+    return found
+
+
+def _rows_left_out(tally: Tally) -> Iterator[str]:
     """The rows that the user might have meant to be read."""
     if count := sum(rows for (_, rule), rows in tally.dropped.items() if rule == UNREADABLE):
         listed = "".join(f"\n  {row.file}, row {row.row}: {row.cause}" for row in tally.unreadable[:5])
         yield f"Unreadable rows left out: {count:,}.{listed}"
     if count := tally.dropped["events", NO_TIME]:
         yield f"Rows left out for having no time: {count:,}."
+
+
+def _patients_left_out(count: int, flow: Counter[str], at_path: str | None) -> str:
+    said = f"Patients not scored, for having no prediction time{f' in {at_path}' if at_path else ''}: {count:,}."
+    lost = [
+        f"{before - after:,} at the step '{step}'"
+        for (_, before), (step, after) in pairwise(flow.items())
+        if after < before
+    ]
+    if not lost:
+        return said
+    first, total = next(iter(flow.items()))
+    return f"{said} Of {total:,} {first}, these fall out: {'; '.join(lost)}."

@@ -1,6 +1,5 @@
 """The events section of the manifest, from what the two stages report."""
 
-import hashlib
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 
@@ -8,80 +7,65 @@ import msgspec
 import pyarrow as pa
 
 from beam_jobs.engine.publishing import Draft
-from beam_jobs.engine.shards import Counts, ShardWritten
+from beam_jobs.engine.shards import ShardWritten
 from beam_jobs.plan import Plan
 from beam_jobs.tally import Tally
-from beam_jobs.tasks import LABELS, TASKS
-from hetev_core.cohorts import CohortStep, SplitSummary, TaskSummary
-from hetev_core.errors import DataError
+from beam_jobs.tasks.storing import TaskCounts, lake_fingerprint, summarise_tasks
 from tfrecords_spec.manifest import CODE_SCHEMA, Events, SourceSummary
-from tfrecords_spec.splits import SPLITS
+
+_AFTER_DEATH = ("all tables", "event after an admission ended in death")
 
 
-def summarise(plan: Plan, draft: Draft, tallies: Sequence[Tally], shards: Sequence[ShardWritten]) -> Events:
+def summarise(plan: Plan, draft: Draft, tally: Tally, shards: Sequence[ShardWritten]) -> Events:
     shards = sorted(shards, key=lambda shard: shard.number)
-    tally, counts = Tally.total(tallies), Counts()
-    for shard in shards:
-        counts.add(shard.counts)
-    tally.dropped["all tables", "event after an admission ended in death"] = counts.events_after_death
-    tasks = _tasks(plan, counts)
+    tally.dropped[_AFTER_DEATH] = sum(shard.events_after_death for shard in shards)
+    digest = sum(shard.digest for shard in shards) % 2**53  # Readers of JSON lose the digits of larger numbers.
 
-    codes = sorted(counts.codes)
-    described = plan.source.describe(codes)
+    definitions = dict.fromkeys(plan.request.labels) | {task.name: task for task in plan.tasks}
+    counts = {name: TaskCounts.total(shard.tasks[name] for shard in shards) for name in definitions}
+    tasks, empty_tasks = summarise_tasks(definitions, counts, plan.request.needed_tasks, digest)
+
+    frequency = Counter[str]()
+    for shard in shards:
+        frequency.update(shard.codes)
+    codes = sorted(frequency)
     rows = [
-        {"code": code, "source": kind, "description": name} for code, (kind, name) in zip(codes, described, strict=True)
+        {"code": code, "source": kind, "description": name}
+        for code, (kind, name) in zip(codes, plan.source.describe(codes), strict=True)
     ]
-    by_kind = defaultdict(list)
-    for row in sorted(rows, key=lambda row: -counts.codes[row["code"]]):
-        by_kind[row["source"]].append(row)
-    sources = {
-        kind: SourceSummary(
-            len(found), sum(counts.codes[row["code"]] for row in found), [row["description"] for row in found[:2]]
-        )
-        for kind, found in by_kind.items()
-    }
     return Events(
         layout=plan.source.layout,
         settings=msgspec.to_builtins(plan.request.settings),
-        fingerprint=hashlib.sha256(b"".join(shard.digest for shard in shards)).hexdigest()[:16],
+        fingerprint=lake_fingerprint(tasks),
         shards=[shard.files for shard in shards],
         codes=draft.store_table("codes.parquet", pa.Table.from_pylist(rows, CODE_SCHEMA)),
         tasks=tasks,
         rows_read=dict(sorted(tally.read.items())),
         rows_dropped=tally.dropped_by_table(),
-        patients=counts.patients,
-        sources=dict(sorted(sources.items(), key=lambda item: -item[1].events)),
+        patients=sum(shard.patients for shard in shards),
+        sources=_sources(rows, frequency),
         unreadable=tally.unreadable,
-        empty_tasks={name: _why_empty(counts.flows[name]) for name in plan.tasks if name not in tasks},
+        empty_tasks=empty_tasks,
+        traits=plan.source.traits,
+        text_ids=tally.text_ids,
+        records_end=tally.records_end,
+        zones=tally.zones,
+        timelines_digest=digest,
+        missing_tables=plan.source.missing_tables(),
     )
 
 
-def _tasks(plan: Plan, counts: Counts) -> dict[str, TaskSummary]:
-    """Those with samples. It is an error if one that was asked for by name has none, or if all have none."""
-    filled = [name for name in plan.tasks if any(counts.splits[name, split] for split in SPLITS)]
-    needed = {*plan.request.tasks, LABELS} if filled else plan.tasks
-    if empty := [name for name in plan.tasks if name in needed and name not in filled]:
-        raise DataError(
-            " ".join(f"The task {name} has no samples: {_why_empty(counts.flows[name])}." for name in empty)
+def _sources(codes: list[dict[str, str]], frequency: Counter[str]) -> dict[str, SourceSummary]:
+    """By kind of record, the largest first."""
+    by_kind = defaultdict(list)
+    for row in sorted(codes, key=lambda row: -frequency[row["code"]]):
+        by_kind[row["source"]].append(row)
+    sources = {
+        kind: SourceSummary(
+            types=len(rows),
+            events=sum(frequency[row["code"]] for row in rows),
+            examples=[row["description"] for row in rows[:2]],
         )
-    return {
-        name: TaskSummary(
-            TASKS[name].description,
-            TASKS[name].retrospective,
-            [CohortStep(*step) for step in counts.flows[name].items()],
-            {split: _split_summary(counts.splits[name, split]) for split in SPLITS},
-        )
-        for name in filled
+        for kind, rows in by_kind.items()
     }
-
-
-def _why_empty(flow: Counter[str]) -> str:
-    if not flow:
-        return "there are no records of the kind that it needs"
-    first, count = next(iter(flow.items()))
-    return f"of {count:,} {first}, none is left at the step '{next(step for step in flow if not flow[step])}'"
-
-
-def _split_summary(totals: Counter[str]) -> SplitSummary:
-    hours = totals["span_seconds"] / 3600 / max(totals["samples"], 1)
-    return SplitSummary(totals["patients"], totals["samples"], totals["positives"], totals["events"], hours)
+    return dict(sorted(sources.items(), key=lambda item: -item[1].events))

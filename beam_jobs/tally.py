@@ -1,16 +1,14 @@
-"""The account of rows read and dropped."""
+"""The account of rows read and dropped, and the little that must be known of a whole source."""
 
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from hetev_core.errors import DataError
-from tfrecords_spec.event_table import check_zones
-from tfrecords_spec.manifest import UnreadableRow
+from hetev_core.tables import UnreadableRow, check_zones
+from tfrecords_spec.coded import MISSING
 
-UNREADABLE = "unreadable"
 _LISTED = 1000
-_NEVER_EMPTY = ("events", "labels", "prediction times", "splits")
 
 
 @dataclass
@@ -19,6 +17,9 @@ class Tally:
     dropped: Counter[tuple[str, str]] = field(default_factory=Counter)  # by table and rule
     unreadable: list[UnreadableRow] = field(default_factory=list)
     zones: dict[str, str] = field(default_factory=dict)  # a file that has times of that kind
+    needs_rows: set[str] = field(default_factory=set)  # tables
+    text_ids: bool = False  # some patient's id is not a plain whole number
+    records_end: int = MISSING  # the last start or end of any stay
 
     @classmethod
     def total(cls, tallies: Iterable["Tally"]) -> "Tally":
@@ -28,13 +29,16 @@ class Tally:
             total.dropped.update(tally.dropped)
             total.unreadable += tally.unreadable
             total.zones |= tally.zones
+            total.needs_rows |= tally.needs_rows
+            total.text_ids |= tally.text_ids
+            total.records_end = max(total.records_end, tally.records_end)
         total.unreadable = sorted(total.unreadable)[:_LISTED]
         return total
 
     def check(self) -> None:
         """Refuses what no single stretch of a file can show."""
-        for table in _NEVER_EMPTY:
-            if self.read.get(table) == 0:
+        for table in sorted(self.needs_rows):
+            if not self.read[table]:
                 raise DataError(f"The table of {table} has a header and no rows.")
         check_zones(self.zones)
 

@@ -5,23 +5,13 @@ from typing import Any
 
 import msgspec
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from hetev_core.cohorts import TaskSummary
 from hetev_core.errors import DataError
 from hetev_core.task_files import built_in_task, potassium_task
 
 _PRESENT_NAMES = {"death": "death-paper", "mortality-48h": "mortality-48h"}
-
-
-def upgrade_events(events: dict[str, Any]) -> dict[str, Any]:
-    """The `events` section of a manifest, as JSON, with what format 2 says of each task."""
-    tasks = {
-        name: msgspec.to_builtins(
-            upgrade_task(name, msgspec.convert(task, TaskSummary), events["settings"], events["fingerprint"])
-        )
-        for name, task in events["tasks"].items()
-    }
-    return events | {"tasks": tasks}
 
 
 def upgrade_task(name: str, summary: TaskSummary, settings: Mapping[str, Any], fingerprint: str) -> TaskSummary:
@@ -49,6 +39,16 @@ def upgrade_samples(samples: pa.Table, schema: pa.Schema) -> pa.Table:
         if field.name not in samples.column_names:
             samples = samples.append_column(field, pa.nulls(len(samples), field.type))
     return samples
+
+
+def sample_patients(samples: pa.Table, subject_id: pa.Array) -> pa.ChunkedArray:
+    """Each sample's row among a shard's timelines."""
+    return pc.index_in(samples["subject_id"].cast(pa.string()), subject_id)
+
+
+def upgrade_settings(settings: Mapping[str, Any], layout: str) -> dict[str, Any]:
+    """A format 1 run may have learned from codes that are now left out of an event table, and must still see them."""
+    return {**settings, "keep_codes": ["*"] if layout == "event table" else []}
 
 
 def needs_format_2(lake: str, what: str) -> DataError:

@@ -1,5 +1,7 @@
 """Reading a task from its TOML file, be it one of hetev's own or the user's."""
 
+import os
+import re
 import tomllib
 from collections.abc import Sequence
 from pathlib import Path
@@ -18,11 +20,19 @@ _SERUM_POTASSIUM = "50971"
 _BLOOD_POTASSIUM = {_SERUM_POTASSIUM, "50822", "52452", "52610", "K"}
 
 
+def built_in_names() -> list[str]:
+    return sorted(file.stem for file in _BUILT_IN.glob("*.toml"))
+
+
 def built_in_task(name: str) -> Task:
-    files = {file.stem: file for file in sorted(_BUILT_IN.glob("*.toml"))}
-    if name not in files:
-        raise DataError(f"There is no task {name}. The tasks are {', '.join(files)}.")
-    return msgspec.convert(tomllib.loads(files[name].read_text(encoding="utf-8")) | {"name": name}, Task)
+    if name not in built_in_names():
+        raise DataError(f"There is no task {name}. The tasks are {', '.join(built_in_names())}.")
+    content = tomllib.loads((_BUILT_IN / f"{name}.toml").read_text(encoding="utf-8"))
+    return msgspec.convert(content | {"name": name}, Task)
+
+
+def find_task(given: str | os.PathLike[str]) -> Task:
+    return built_in_task(os.fspath(given))
 
 
 def potassium_task(items: Sequence[str], limits: Sequence[float] | None) -> Task:
@@ -42,3 +52,9 @@ def potassium_task(items: Sequence[str], limits: Sequence[float] | None) -> Task
             raise DataError("--potassium-limits takes the lower limit and then the upper, such as 3.3 5.1.")
         outcome = replace(outcome, abnormal=False, usual_range=None, below=low, above=high)
     return replace(task, outcome=outcome)
+
+
+def check_task_name(name: str, remedy: str) -> None:
+    """A task's name becomes part of a run folder's."""
+    if not re.fullmatch(r"\w[\w.-]{0,59}", name):
+        raise DataError(f"{name!r} cannot name a task: use up to 60 letters, digits, - and _. {remedy}")

@@ -8,6 +8,10 @@ Names = str | list[str]
 """One name, or several of which any will do."""
 
 
+def as_list(names: Names | None) -> list[str]:
+    return [names] if isinstance(names, str) else list(names or ())
+
+
 class _Part(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
     pass
 
@@ -44,6 +48,13 @@ class Condition(_Part, frozen=True):
     death: bool = False
     readmission: bool = False
     stay_over_hours: float | None = None
+
+    @property
+    def is_measured(self) -> bool:
+        """Whether it is about an event's value, and not just that the event occurs."""
+        return self.abnormal or any(
+            limit is not None for limit in (self.above, self.below, self.rise, self.rise_factor)
+        )
 
 
 class Outcome(Condition, frozen=True):

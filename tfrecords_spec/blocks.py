@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from hetev_core.errors import DataError
 from tfrecords_spec.coded import MISSING, integers
@@ -58,11 +57,10 @@ def at_latest(timelines: Timelines) -> Block:
 
 def at_times(timelines: Timelines, times: pa.Table, name: str = "`at`") -> Block:
     """A sample for each row of a typed table of subject_id, prediction_time and, optionally, boolean_value."""
-    subjects = times["subject_id"].cast(pa.string())
-    patient = pc.index_in(subjects, timelines.subject_id)
-    if patient.null_count:
-        absent = subjects.filter(patient.is_null())[0]
-        raise DataError(f"{name} names subject {absent}, of whom there are no records.")
+    subjects = times["subject_id"].cast(pa.string()).combine_chunks()
+    patient = timelines.rows_of(subjects, prediction_times(times))
+    if (patient < 0).any():
+        raise DataError(f"{name} names subject {subjects[patient.argmin()]}, of whom there are no records.")
     given = {column: times[column] for column in ("prediction_time", "boolean_value") if column in times.column_names}
     return block(timelines, sample_table(patient=patient, **given))
 

@@ -1,90 +1,120 @@
 """A table with the columns of MEDS as events, alike for a file and for a table in memory."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
+from numpy.typing import NDArray
 
-from hetev_core.errors import DataError
+from hetev_core.tables import (
+    BOOLEAN,
+    IDENTIFIER,
+    TIME,
+    Reading,
+    TableOrPath,
+    TableReader,
+    check_named_columns,
+    check_zones,
+    table_path,
+)
+from hetev_core.tables.reader import read_whole
 from tfrecords_spec import leaks
+from tfrecords_spec.blocks import Block, at_latest, at_times
 from tfrecords_spec.coded import MISSING, CodedRows, Mask, Text, integers
-from tfrecords_spec.events import EVENT, SEX, timelines
-from tfrecords_spec.text_values import clean_text, number_and_category
-from tfrecords_spec.timeline import Timeline, Timelines
+from tfrecords_spec.event_columns import EVENT_COLUMNS, MEDS_COLUMNS, canonical_events, check_event_table
+from tfrecords_spec.events import BIRTH_CODES, EVENT, SEX, sort_events
+from tfrecords_spec.text_values import number_and_category
+from tfrecords_spec.timeline import HOUR, Timeline, Timelines
 
 MEDS_LAYOUT = "MEDS"
 NO_TIME = "no time"
-SHIFTED, UNZONED = "shifted", "unzoned"
-"""Times that were moved to UTC from another zone, and times that name no zone."""
+DATE_DELAY_HOURS = 24.0
+PREDICTION_TIMES = {"subject_id": IDENTIFIER, "prediction_time": TIME, "boolean_value": BOOLEAN.optional}
 
 
-def zone_kinds(kind: pa.DataType) -> set[str]:
-    zone = getattr(kind, "tz", None)
-    return {UNZONED} if zone is None else set() if zone.upper() in ("UTC", "ETC/UTC", "+00:00") else {SHIFTED}
+def known_times(times: NDArray[np.int64], is_date: Mask, delay_hours: float) -> NDArray[np.int64]:
+    """What has only a date may have come at any hour of that day, so it is known once the day is over."""
+    return np.where(is_date, times + round(delay_hours * HOUR), times) if is_date.any() else times
 
 
-def check_zones(found_in: Mapping[str, str]) -> None:
-    if SHIFTED in found_in and UNZONED in found_in:
-        raise DataError(
-            f"{found_in[SHIFTED]} has times with a zone, and {found_in[UNZONED]} has times without one. They may be "
-            "hours apart, which would let later events into a prediction. Give every time its zone, or none."
-        )
-
-
-def timelines_from_table(table: pa.Table, layout: str = "") -> Iterator[Timeline]:
-    """The timelines, by ascending subject_id, of a table of subject_id, time, code, numeric_value and text_value.
-
-    The last two columns are optional. `layout` is that of the lake which the model learned from.
-    """
-    for name in ("subject_id", "time", "code"):
-        if name not in table.column_names:
-            raise DataError(f"The table has no column {name}. It needs subject_id, time and code.")
-    if pa.types.is_integer(table["time"].type) or pa.types.is_floating(table["time"].type):
-        raise DataError("The column time holds numbers. It needs dates with times.")
-
-    def column(name: str, kind: pa.DataType) -> pa.Array:
-        if name not in table.column_names:
-            return pa.nulls(len(table), kind)
-        try:
-            return table[name].cast(kind, safe=kind == pa.int64()).combine_chunks()
-        except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
-            raise DataError(f"The column {name} cannot be read as {kind}.") from None
-
-    typed = {
-        "subject_id": column("subject_id", pa.int64()),
-        "time": column("time", pa.timestamp("us")),
-        "code": clean_text(column("code", pa.string())),
-        "numeric_value": column("numeric_value", pa.float64()),
-        "text_value": clean_text(column("text_value", pa.string())),
-    }
-    for name in ("subject_id", "code"):
-        if typed[name].null_count:
-            raise DataError(f"The column {name} is empty in {typed[name].null_count} rows. Every row needs one.")
-    events, _ = table_events(pa.record_batch(typed), meds=layout == MEDS_LAYOUT)
-    return timelines(CodedRows.concat([events]))
-
-
-def table_timelines(table: pa.Table, layout: str = "") -> Timelines:
-    """The same as one block."""
-    return Timelines.of(list(timelines_from_table(table, layout)))
-
-
-def table_events(batch: pa.RecordBatch, *, meds: bool) -> tuple[CodedRows, dict[str, int]]:
-    """The events of typed columns, and how many rows each rule dropped."""
-    code, time = Text.of(batch["code"]), integers(batch["time"])
-    text = Text.of(batch["text_value"])
+def table_events(
+    batch: pa.RecordBatch, *, meds: bool, date_delay_hours: float = DATE_DELAY_HOURS, keep_codes: Sequence[str] = ()
+) -> tuple[CodedRows, dict[str, int]]:
+    """The events of a batch from `canonical_events`, and how many rows each rule dropped."""
+    code, text = Text.of(batch["code"]), Text.of(batch["text_value"])
+    is_date = batch["time_is_date"].to_numpy(zero_copy_only=False) & ~code.matches(BIRTH_CODES)
+    time = known_times(integers(batch["time"]), is_date, date_delay_hours)
     number, category = number_and_category(batch["numeric_value"].to_numpy(zero_copy_only=False), text)
-    rules: dict[str, Mask]
-    if meds:
-        rules = {rule: code.matches(pattern) for rule, pattern in leaks.MEDS_CODES.items()}
-        rules[leaks.CODE_STATUS] |= text.matches(leaks.END_OF_LIFE_TEXT)
-    else:
+    untimed = time == MISSING
+    rules = dict(leaks.giveaways(code, [category], untimed, keep_codes))
+    if not meds:
         # MEDS defines a row without a time as static. Elsewhere it may be a late result whose time was lost.
-        rules = {leaks.DISCHARGE: code.matches(f"^{leaks.DEATH}$"), NO_TIME: (time == MISSING) & ~code.matches(SEX)}
+        rules[NO_TIME] = untimed & ~code.matches(SEX)
     keep, dropped = np.ones(len(time), bool), {}
     for rule, mask in rules.items():
         dropped[rule] = int(np.count_nonzero(keep & mask))
         keep &= ~mask
-    subjects = integers(batch["subject_id"])
-    events = CodedRows.pack(EVENT, keep, subject_id=subjects, time=time, code=code, category_0=category, value_0=number)
+    subject = Text.of(batch["subject_id"])
+    events = CodedRows.pack(
+        EVENT, keep, subject, time=time, happened=time, code=code, category_0=category, value_0=number
+    )
     return events, dropped
+
+
+def table_timelines(
+    table: TableOrPath, layout: str = "", settings: Mapping[str, Any] | None = None, reading: Reading | None = None
+) -> Timelines:
+    """All patients of an event table that fits in memory, by ascending subject_id.
+
+    Args:
+        table: subject_id, time, code, and optionally numeric_value, text_value and unit.
+        layout: that of the lake which the model learned from.
+        settings: those of that lake.
+        reading: how the table is written.
+    """
+    return _read_timelines(table, layout, settings or {}, reading or Reading(), [])[0]
+
+
+def table_block(
+    events: TableOrPath,
+    at: TableOrPath | None = None,
+    layout: str = "",
+    settings: Mapping[str, Any] | None = None,
+    reading: Reading | None = None,
+) -> Block:
+    """`table_timelines`, with a sample for each row of `at` (subject_id, prediction_time) or at each latest event."""
+    reading = reading or Reading()
+    if at is None:
+        return at_latest(table_timelines(events, layout, settings, reading))
+    reader = TableReader(PREDICTION_TIMES, reading)
+    with table_path(at, "prediction times") as path:
+        times, header = read_whole(reader, [path]), reader.header(path)
+    timelines, zones = _read_timelines(events, layout, settings or {}, reading, header)
+    check_zones(zones | reader.zones)
+    return at_times(timelines, times)
+
+
+def timelines_from_table(table: TableOrPath, layout: str = "") -> Iterator[Timeline]:
+    """`table_timelines`, one patient at a time."""
+    return table_timelines(table, layout).each()
+
+
+def _read_timelines(
+    table: TableOrPath, layout: str, settings: Mapping[str, Any], reading: Reading, other_header: list[str]
+) -> tuple[Timelines, dict[str, str]]:
+    """The timelines, and the kinds of time zone that the table has."""
+    meds = layout == MEDS_LAYOUT
+    rules = {name: settings[name] for name in ("date_delay_hours", "keep_codes") if name in settings}
+    reader = TableReader(MEDS_COLUMNS if meds else EVENT_COLUMNS, reading)
+    with table_path(table, "events") as path:
+        check_named_columns(reading, list({**reader.columns, **PREDICTION_TIMES}), [reader.header(path), other_header])
+        check_event_table(reader, path)
+        batches = read_whole(reader, [path]).to_batches()
+    events = [table_events(canonical_events(batch), meds=meds, **rules)[0] for batch in batches]
+    return sort_events(CodedRows.concat([CodedRows.empty(EVENT), *events])).timelines, reader.zones
+
+
+def zone_kinds(kind: pa.DataType) -> set[str]:
+    """Goes once keras_models.prediction uses table_block."""
+    return {"shifted" if getattr(kind, "tz", None) else "unzoned"}

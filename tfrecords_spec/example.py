@@ -8,7 +8,7 @@ import numpy as np
 from google.protobuf import descriptor_pb2, descriptor_pool, message_factory
 
 
-def _example_class() -> Any:
+def _message_classes() -> list[Any]:
     """The part of tf.train.Example that a lake uses, declared here so that workers need no TensorFlow."""
     field = descriptor_pb2.FieldDescriptorProto
     file = descriptor_pb2.FileDescriptorProto(name="example.proto", syntax="proto3")
@@ -23,10 +23,10 @@ def _example_class() -> Any:
     declare("Example", {"name": "features", "type_name": "Features"})
     pool = descriptor_pool.DescriptorPool()
     pool.Add(file)
-    return message_factory.GetMessageClass(pool.FindMessageTypeByName("Example"))
+    return [message_factory.GetMessageClass(pool.FindMessageTypeByName(name)) for name in ("Example", "BytesList")]
 
 
-_Example = _example_class()
+_Example, BytesList = _message_classes()
 
 STRINGS = "string"
 
@@ -48,7 +48,9 @@ class RecordSchema:
     def decode(self, record: bytes) -> dict[str, Any]:
         stored = {entry.key: entry.value.bytes_list.value for entry in _Example.FromString(record).features.feature}
         return {
-            name: list(map(bytes.decode, stored[name])) if dtype == STRINGS else np.frombuffer(stored[name][0], dtype)
+            name: list(map(bytes.decode, stored.get(name, ())))
+            if dtype == STRINGS
+            else np.frombuffer(stored[name][0], dtype)
             for name, dtype in self.features.items()
         }
 

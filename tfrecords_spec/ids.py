@@ -3,6 +3,9 @@
 import pyarrow as pa
 import pyarrow.compute as pc
 
+PART = "\x1f"
+"""While a source is read, `subject PART admission` names one of several timelines of a subject."""
+
 _WHOLE_NUMBER = r"^(0|-?[1-9][0-9]{0,18})$"
 _LARGEST = str(2**63 - 1)
 
@@ -27,5 +30,12 @@ def output_ids(ids: pa.Array) -> pa.Array:
 
 def id_order(ids: pa.Array) -> pa.UInt64Array:
     """The positions that sort text ids: plain numbers by size, then the others by their text."""
-    table = pa.table({"number": plain_numbers(ids), "text": ids})
+    table = pa.table({"number": plain_numbers(without_parts(ids)), "text": ids})
     return pc.sort_indices(table, [("number", "ascending"), ("text", "ascending")])
+
+
+def without_parts(keys: pa.Array) -> pa.StringArray:
+    """The subjects' ids."""
+    if not pc.match_substring(keys, PART).true_count:
+        return keys
+    return pc.replace_substring_regex(keys, f"{PART}.*", "")

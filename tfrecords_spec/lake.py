@@ -1,22 +1,26 @@
 """Reading a lake."""
 
 import io
+import os
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import BinaryIO
 
 import google_crc32c
 import msgspec
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from hetev_core import old_lakes
 from hetev_core.errors import DataError
-from tfrecords_spec.blocks import SAMPLES, Block, block
+from tfrecords_spec.blocks import SAMPLES, Block, block, patient_by_patient
 from tfrecords_spec.framing import read_records
-from tfrecords_spec.manifest import FORMAT_VERSION, MANIFEST, Events, Manifest, StoredFile
-from tfrecords_spec.records import decode_timeline
+from tfrecords_spec.histories import Histories
+from tfrecords_spec.manifest import FORMAT_VERSION, MANIFEST, Events, EventShard, Manifest, StoredFile
+from tfrecords_spec.records import decode_timelines
+from tfrecords_spec.remarks import event_remarks
 from tfrecords_spec.splits import SPLITS
 from tfrecords_spec.timeline import Timeline, Timelines
 
@@ -34,28 +38,43 @@ class _Version(msgspec.Struct):
     format_version: int
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Lake:
+    """An open lake. It can stand wherever its path can."""
+
     path: str
     manifest: Manifest
     opener: Opener
 
     @classmethod
-    def open(cls, path: str, opener: Opener = open_local) -> "Lake":
-        path = path.rstrip("/")
+    def open(cls, path: str | os.PathLike[str], opener: Opener = open_local) -> "Lake":
+        path = os.fspath(path).rstrip("/")
         try:
             with opener(f"{path}/{MANIFEST}") as file:
                 content = file.read()
-            if (version := msgspec.json.decode(content, type=_Version).format_version) != FORMAT_VERSION:
+            version = msgspec.json.decode(content, type=_Version).format_version
+            if not 1 <= version <= FORMAT_VERSION:
                 raise DataError(f"{path} has format version {version}. Upgrade hetev to read it.")
-            manifest = msgspec.json.decode(content)
-            if manifest.get("events"):
-                manifest["events"] = old_lakes.upgrade_events(manifest["events"])
-            return cls(path, msgspec.convert(manifest, Manifest), opener)
+            manifest = msgspec.json.decode(content, type=Manifest)
         except (FileNotFoundError, NotADirectoryError):
             raise DataError(f"There is no lake at {path}. Build one with `hetev preprocess SOURCE`.") from None
-        except (msgspec.DecodeError, KeyError, TypeError, AttributeError, UnicodeDecodeError, RecursionError) as error:
+        except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
             raise DataError(f"{path}/{MANIFEST} is damaged ({error}). {_REBUILD}") from None
+        if version == 1 and (events := manifest.events):
+            for name, task in events.tasks.items():
+                events.tasks[name] = old_lakes.upgrade_task(name, task, events.settings, events.fingerprint)
+        return cls(path, manifest, opener)
+
+    def __fspath__(self) -> str:
+        return self.path
+
+    def __repr__(self) -> str:
+        holds = []
+        if events := self.manifest.events:
+            holds += [f"{events.patients:,} patients", f"tasks {', '.join(events.tasks)}"]
+        if notes := self.manifest.notes:
+            holds.append(f"{notes.counts['notes']:,} notes")
+        return "\n".join([f"Lake at {self.path}: {'; '.join(holds)}.", *self.remarks])
 
     @property
     def events(self) -> Events:
@@ -63,49 +82,61 @@ class Lake:
             raise DataError(f"The lake at {self.path} holds no events. Add them with `hetev preprocess SOURCE`.")
         return self.manifest.events
 
+    @property
+    def remarks(self) -> list[str]:
+        """What was left out that the user may have meant to be read."""
+        return list(event_remarks(self.manifest.events)) if self.manifest.events else []
+
+    def blocks(self, task: str, splits: tuple[str, ...] = SPLITS) -> Iterator[Block]:
+        """The patients who have samples of the task in those default splits, a shard at a time."""
+        for shard in self.events.shards:
+            samples = self._samples(shard, task)
+            samples = samples.filter(pc.is_in(samples["split"], pa.array(splits, pa.string())))
+            if not len(samples):
+                continue
+            if self.manifest.format_version == 1:
+                timelines = self.timelines(shard)
+                patient = old_lakes.sample_patients(samples, timelines.subject_id)
+            else:
+                rows, positions = np.unique(samples["patient"].to_numpy(), return_inverse=True)
+                timelines, patient = decode_timelines(self._content(shard.timelines), rows), pa.array(positions)
+            yield block(timelines, samples.select(SAMPLES.names).set_column(0, "patient", patient.cast(pa.int32())))
+
+    def samples(self, task: str) -> pa.Table:
+        """All of a task's samples, without reading a timeline: SAMPLES, with a text `subject_id` for `patient`."""
+        samples = pa.concat_tables(self._samples(shard, task) for shard in self.events.shards)
+        return samples.select(SAMPLES.names).set_column(0, "subject_id", samples["subject_id"].cast(pa.string()))
+
+    def patients(self, task: str, splits: tuple[str, ...] = SPLITS) -> Iterator[tuple[Timeline, pa.Table]]:
+        """Each timeline that has samples of the task in those splits, with the samples in time order."""
+        for timeline, samples in patient_by_patient(self.blocks(task, splits), text_ids=self.events.text_ids):
+            yield timeline, samples.add_column(0, "task", pa.repeat(task, len(samples)))
+
+    def timelines(self, shard: EventShard) -> Timelines:
+        """All the shard's patients."""
+        return decode_timelines(self._content(shard.timelines))
+
+    def histories(self, shard: EventShard) -> Histories:
+        """All the shard's patients, with their stays and outcomes, and when each event happened."""
+        self.require_histories()
+        tables = {name: self.table(stored) for name, stored in shard.tables.items()}
+        return Histories.from_tables(self.timelines(shard), tables)
+
+    def require_histories(self) -> None:
+        if self.events and self.manifest.format_version == 1:
+            raise old_lakes.needs_format_2(self.path, "stays, outcomes or the times at which events happened")
+
     def records(self, stored: StoredFile) -> Iterator[bytes]:
+        """The records of one of the lake's TFRecord files."""
         with self._open(stored) as file:
             yield from read_records(file, f"{self.path}/{stored.path}")
             if file.tell() != stored.size:  # a cut between two records passes every checksum
                 raise self._damaged(stored)
 
     def table(self, stored: StoredFile) -> pa.Table:
-        with self._open(stored) as file:
-            content = file.read()
-        if google_crc32c.value(content) != stored.crc32c:
-            raise self._damaged(stored)
-        # Arrow's threads can outlive the read. One that frees `content` while Python exits aborts the process.
-        return pq.ParquetFile(pa.BufferReader(content), pre_buffer=False).read(use_threads=False)
-
-    def blocks(self, task: str, splits: tuple[str, ...] = SPLITS) -> Iterator[Block]:
-        """The patients who have samples of the task in those default splits, a shard at a time."""
-        for shard in self.events.shards:
-            samples = self.table(shard.samples)
-            wanted = pc.and_(pc.equal(samples["task"], task), pc.is_in(samples["split"], pa.array(splits)))
-            if not len(samples := samples.filter(wanted)):
-                continue
-            timelines = Timelines.of([decode_timeline(record) for record in self.records(shard.timelines)])
-            patient = pc.index_in(samples["subject_id"].cast(pa.string()), timelines.subject_id)
-            samples = old_lakes.upgrade_samples(samples.append_column("patient", patient), SAMPLES)
-            yield block(timelines, samples.select(SAMPLES.names))
-
-    def samples(self, task: str) -> pa.Table:
-        """All of a task's samples, without reading a timeline: SAMPLES, with a text `subject_id` for `patient`."""
-        samples = pa.concat_tables(self.table(shard.samples) for shard in self.events.shards)
-        samples = old_lakes.upgrade_samples(samples.filter(pc.equal(samples["task"], task)), SAMPLES)
-        return samples.select(SAMPLES.names).set_column(0, "subject_id", samples["subject_id"].cast(pa.string()))
-
-    def patients(self, task: str, splits: tuple[str, ...]) -> Iterator[tuple[Timeline, pa.Table]]:
-        """Each timeline that has samples of the task in those splits, with the samples in time order."""
-        for shard in self.events.shards:
-            samples = self.table(shard.samples)
-            wanted = pc.and_(pc.equal(samples["task"], task), pc.is_in(samples["split"], pa.array(splits)))
-            samples = samples.filter(wanted).sort_by([("subject_id", "ascending"), ("prediction_time", "ascending")])
-            subjects = samples["subject_id"].to_numpy()
-            for timeline in map(decode_timeline, self.records(shard.timelines)):
-                first, end = (subjects.searchsorted(timeline.subject_id, side) for side in ("left", "right"))
-                if end > first:
-                    yield timeline, samples.slice(first, end - first)
+        """One of the lake's Parquet files."""
+        # Arrow's threads can outlive the read. One that frees the content while Python exits aborts the process.
+        return pq.ParquetFile(pa.BufferReader(self._content(stored)), pre_buffer=False).read(use_threads=False)
 
     def check_sizes(self) -> None:
         """Finds a file that is missing or cut short, without reading any."""
@@ -124,6 +155,17 @@ class Lake:
             if int.from_bytes(checksum.digest()) != stored.crc32c:
                 raise self._damaged(stored)
 
+    def _content(self, stored: StoredFile) -> bytes:
+        with self._open(stored) as file:
+            content = file.read()
+        if len(content) != stored.size or google_crc32c.value(content) != stored.crc32c:
+            raise self._damaged(stored)
+        return content
+
+    def _samples(self, shard: EventShard, task: str) -> pa.Table:
+        samples = self.table(shard.samples)
+        return old_lakes.upgrade_samples(samples.filter(pc.equal(samples["task"], task)), SAMPLES)
+
     def _open(self, stored: StoredFile) -> BinaryIO:
         try:
             return self.opener(f"{self.path}/{stored.path}")
@@ -139,6 +181,10 @@ class Lake:
 def _stored_files(entry: object) -> Iterator[StoredFile]:
     if isinstance(entry, StoredFile):
         yield entry
-    elif isinstance(entry, msgspec.Struct | list):
-        for inner in entry if isinstance(entry, list) else msgspec.structs.astuple(entry):
+    elif isinstance(entry, msgspec.Struct):
+        yield from _stored_files(msgspec.structs.astuple(entry))
+    elif isinstance(entry, dict):
+        yield from _stored_files(list(entry.values()))
+    elif isinstance(entry, list | tuple):
+        for inner in entry:
             yield from _stored_files(inner)

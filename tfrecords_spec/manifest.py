@@ -6,18 +6,13 @@ import pyarrow as pa
 from msgspec import Struct
 
 from hetev_core.cohorts import TaskSummary
+from hetev_core.tables import UnreadableRow
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MANIFEST = "manifest.json"
 
 SAMPLE_SCHEMA = pa.schema(
-    [
-        ("task", pa.string()),
-        ("split", pa.string()),
-        ("subject_id", pa.int64()),
-        ("prediction_time", pa.timestamp("us")),  # events known at this very instant are included
-        ("boolean_value", pa.bool_()),
-    ]
+    {"subject_id": pa.int64(), "prediction_time": pa.timestamp("us"), "boolean_value": pa.bool_()}
 )
 CODE_SCHEMA = pa.schema([("code", pa.string()), ("source", pa.string()), ("description", pa.string())])
 
@@ -29,10 +24,20 @@ class StoredFile(Struct, frozen=True):
 
 
 class EventShard(Struct, frozen=True):
-    """A patient's timeline and all their samples are in one shard. Both files are sorted by subject_id."""
+    """Everything about a patient is in one shard."""
 
     timelines: StoredFile
-    samples: StoredFile
+    samples: StoredFile  # of every task; the only file that `hetev label` writes anew
+    tables: dict[str, StoredFile] = {}  # those of Histories.to_tables
+
+
+class Traits(Struct, frozen=True):
+    """What tasks must know of the source."""
+
+    stays: tuple[str, ...] = ()  # "admission" and "icu_stay", if it records them with their starts and ends
+    adults_only: bool = False  # its makers have chosen the cohort, so an age limit of 18 or less is not applied again
+    flags: bool = False  # the laboratory's verdict is a result's category "abnormal"
+    readmissions: bool = True  # a patient's later admissions are on record, in their order
 
 
 class SourceSummary(Struct):
@@ -41,16 +46,10 @@ class SourceSummary(Struct):
     examples: list[str]  # the commonest types, by description
 
 
-class UnreadableRow(Struct, frozen=True, order=True):
-    file: str
-    row: int  # as a spreadsheet counts them
-    cause: str
-
-
 class Events(Struct):
     layout: str
     settings: dict[str, Any]
-    fingerprint: str  # of the shards' content: the same records and settings give the same one
+    fingerprint: str  # of the timelines and all samples: the same records and settings give the same one
     shards: list[EventShard]
     codes: StoredFile
     tasks: dict[str, TaskSummary]  # the first is the default for training
@@ -60,6 +59,12 @@ class Events(Struct):
     sources: dict[str, SourceSummary] = {}
     unreadable: list[UnreadableRow] = []  # the first of each file; rows_dropped counts them all
     empty_tasks: dict[str, str] = {}  # why the source gave no samples for them
+    traits: Traits = Traits()
+    text_ids: bool = False  # some id is not a plain whole number
+    records_end: int = 0  # the last start or end of any stay, in microseconds
+    zones: dict[str, str] = {}  # a file for each kind of time zone, which later labels must agree with
+    timelines_digest: int = 0  # the sum of the records' checksums
+    missing_tables: list[str] = []  # those that the layout can have and this source lacks
 
 
 class Notes(Struct):

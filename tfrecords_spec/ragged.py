@@ -1,5 +1,7 @@
 """Many patients' rows in one flat array: patient `p` has the rows from `bounds[p]` up to `bounds[p + 1]`."""
 
+from collections.abc import Iterator
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -43,3 +45,26 @@ def search_within(
         fits = (further <= end) & (values.take(further - 1, mode="clip") <= wanted)
         found = np.where(fits, further, found)
     return found
+
+
+def patient_bounds(patient: NDArray[Any], patients: int) -> NDArray[np.int64]:
+    """The bounds of rows that are sorted by their patient."""
+    return bounds_of(np.bincount(patient, minlength=patients))
+
+
+def search_by_patient(
+    row_patient: NDArray[Any], row_time: NDArray[np.int64], patient: NDArray[Any], time: NDArray[np.int64]
+) -> NDArray[np.int64]:
+    """Among rows sorted by patient and time, the position just past each patient's last row at or before the time."""
+    return search_within(row_time, row_patient.searchsorted(patient), row_patient.searchsorted(patient, "right"), time)
+
+
+def pieces(bounds: NDArray[np.int64], rows: int = 1 << 16) -> Iterator[tuple[int, int]]:
+    """Ranges of whole patients with about that many rows each, so that work on one stays in the processor's cache."""
+    edges = np.append(bounds.searchsorted(np.arange(0, bounds[-1], rows)), [0, len(bounds) - 1])
+    return pairwise(np.unique(edges).tolist())
+
+
+def at(values: NDArray[Any], positions: NDArray[Any], absent: Any) -> NDArray[Any]:
+    """`values[positions]`, and `absent` where the position is -1 or just past the end."""
+    return np.append(values, np.array(absent, values.dtype))[positions]

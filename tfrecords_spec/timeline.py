@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from tfrecords_spec.coded import MISSING
 from tfrecords_spec.ids import output_ids
-from tfrecords_spec.ragged import bounds_of, owners, ranges, search_within
+from tfrecords_spec.ragged import at, bounds_of, owners, ranges, search_by_patient, search_within
 
 HOUR = 3_600_000_000
 """Times are int64 microseconds since 1970, with no time zone."""
@@ -23,6 +23,10 @@ SLOTS = 2
 """An event holds up to this many categorical values, and as many numeric ones."""
 NO_CATEGORY = -1
 SEXES = ("", "F", "M")
+
+
+def microseconds(hours: float) -> int:
+    return round(hours * HOUR)
 
 
 @dataclass(frozen=True)
@@ -72,6 +76,32 @@ class Timelines:
         """For each patient and time, the position just past that patient's last event known at or before the time."""
         return search_within(self.time, self.bounds[patient], self.bounds[patient + 1], time)
 
+    def rows_of(self, subject_id: pa.Array, time: NDArray[np.int64]) -> NDArray[np.int64]:
+        """Each subject's row, or -1. Of a subject's several timelines, it is the last to have begun by the time."""
+        first = pc.index_in(subject_id, self.subject_id).fill_null(-1).to_numpy().astype(np.int64)
+        if len(self.subject_id.unique()) == len(self):
+            return first
+        subject = pc.index_in(self.subject_id, self.subject_id).to_numpy()
+        begin = at(self.time, self.bounds[:-1], MISSING)
+        order = np.lexsort((begin, subject))
+        found = search_by_patient(subject[order], begin[order], first, time) - 1
+        return np.where(first < 0, -1, order[np.maximum(found, subject[order].searchsorted(first))])
+
+    def slice(self, first: int, end: int) -> "Timelines":
+        """Those patients, without copying their events."""
+        events = slice(self.bounds[first], self.bounds[end])
+        return Timelines(
+            subject_id=self.subject_id[first:end],
+            birth_time=self.birth_time[first:end],
+            sex=self.sex[first:end],
+            bounds=self.bounds[first : end + 1] - self.bounds[first],
+            strings=self.strings,
+            time=self.time[events],
+            code=self.code[events],
+            category=self.category[:, events],
+            value=self.value[:, events],
+        )
+
     def take(self, patients: NDArray[Any]) -> "Timelines":
         """Those patients, in that order."""
         first, end = self.bounds[patients], self.bounds[patients + 1]
@@ -84,7 +114,10 @@ class Timelines:
 
     def keep_events(self, kept: NDArray[np.bool_]) -> "Timelines":
         """The same patients, with only the events where `kept` is true."""
-        positions = np.flatnonzero(kept)
+        return self.take_events(np.flatnonzero(kept))
+
+    def take_events(self, positions: NDArray[Any]) -> "Timelines":
+        """The same patients, with the events at these positions, which ascend and may repeat."""
         return self._with_events(positions, positions.searchsorted(self.bounds))
 
     def _with_events(self, positions: NDArray[Any], bounds: NDArray[np.int64]) -> "Timelines":

@@ -48,7 +48,7 @@ def options(flags: Sequence[str], scratch: str, folder: str, *, dry_run: bool) -
     return PipelineOptions([*defaults, *(["--dry_run=true"] if dry_run else []), *flags])
 
 
-def run(pipeline: beam.Pipeline, say: Callable[[str], None], *, dry_run: bool) -> None:
+def run(pipeline: beam.Pipeline, say: Callable[[str], object], *, dry_run: bool) -> None:
     # Beam warns that any wheel may not suit the workers' machines. Ours is pure Python.
     logging.getLogger("apache_beam.runners.portability.stager").addFilter(lambda log: "hetev_" not in log.getMessage())
     result = pipeline.run()

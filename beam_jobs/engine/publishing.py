@@ -9,7 +9,7 @@ import uuid
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import Any
 
 import msgspec
@@ -48,7 +48,7 @@ class Draft:
 
     def store_table(self, name: str, table: pa.Table) -> StoredFile:
         content = pa.BufferOutputStream()
-        pq.write_table(table, content)
+        pq.write_table(table, content, compression="zstd", write_statistics=False)
         return self.store(name, [content.getvalue().to_pybytes()])
 
     def finish(self, section: msgspec.Struct) -> None:
@@ -72,7 +72,9 @@ def publishing_section(lake: str, section: str) -> Iterator[Draft]:
             with files.open_file(f"{draft.scratch}/{_SECTION}") as file:
                 content = msgspec.json.decode(file.read())
             files.remove(draft.scratch)
-            manifest = _manifest(lake) | {"format_version": FORMAT_VERSION, section: content}
+            manifest = {"format_version": FORMAT_VERSION} | _manifest(lake) | {section: content}
+            if section == "events":  # Notes are stored alike in every format.
+                manifest["format_version"] = FORMAT_VERSION
             files.write_file(f"{lake}/{MANIFEST}", [msgspec.json.format(msgspec.json.encode(manifest))])
         finally:
             _sweep(lake, section)
@@ -86,7 +88,7 @@ def _claim(lake: str) -> None:
     is_lake = MARKER in entries or any(_folders(manifest, section) for section in manifest)
     if (entries and not is_lake) or Path(lake).is_file():
         raise DataError(f"{lake} exists and is not a lake, so it is left alone. Choose another --lake.")
-    if manifest.get("format_version", FORMAT_VERSION) != FORMAT_VERSION:
+    if manifest.get("format_version", FORMAT_VERSION) not in range(1, FORMAT_VERSION + 1):
         raise DataError(f"{lake} has format version {manifest['format_version']}. Choose another --lake.")
     if not files.is_url(lake):
         Path(lake).mkdir(0o700, parents=True, exist_ok=True)
@@ -97,8 +99,15 @@ def _claim(lake: str) -> None:
 
 
 def _sweep(lake: str, section: str) -> None:
-    """Removes the section's folders that the manifest does not name: replaced, failed or killed builds."""
-    current = _folders(_manifest(lake), section)
+    """Removes the section's folders and samples that the manifest does not name: replaced, failed or killed work."""
+    manifest = _manifest(lake)
+    current = _folders(manifest, section)
+    named = set(re.findall(r'"([^"]+/samples-\d+\.parquet)"', msgspec.json.encode(manifest.get(section)).decode()))
+    for folder in current:
+        for path in files.list_files(f"{lake}/{folder}"):
+            name = PurePath(path).name
+            if re.fullmatch(r"samples-\d+\.parquet", name) and f"{folder}/{name}" not in named:
+                files.remove(path)
     for name in _entries(lake) - current:
         if re.fullmatch(rf"{section}-[0-9a-f]{{12}}|\.{MANIFEST}\.[0-9a-f]{{32}}\.tmp", name):
             files.remove(f"{lake}/{name}")

@@ -24,7 +24,7 @@ class Runner:
     name: str = "local"  # or "dataflow"
     beam_options: Sequence[str] = ()
     dry_run: bool = False
-    say: Callable[[str], None] = print
+    say: Callable[[str], object] = logging.getLogger(__name__).warning
 
     def check(self, lake: str, *inputs: str | None) -> None:
         """Names every wrong or missing option before anything starts."""

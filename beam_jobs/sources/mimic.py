@@ -8,14 +8,28 @@ from functools import partial
 from pathlib import PurePath
 from typing import Self
 
-from beam_jobs import facts
 from beam_jobs.settings import Settings
 from beam_jobs.sources.base import Files, Source, Table
 from beam_jobs.sources.mimic_tables import MimicTables
 from beam_jobs.sources.rows import Rows
-from beam_jobs.tables import ID, NUMBER, TEXT, TIME, VERBATIM, Column, Columns, TableReader
-from beam_jobs.tables.reader import EXTENSION
+from beam_jobs.tables import TableReader
 from hetev_core.errors import DataError
+from hetev_core.tables import (
+    CODE,
+    EXTENSION,
+    ID,
+    NUMBER,
+    SHIFTED,
+    TIME,
+    UNZONED,
+    UTC,
+    VERBATIM,
+    Column,
+    Columns,
+    Reading,
+)
+from tfrecords_spec.histories import ADMISSION, ICU_STAY
+from tfrecords_spec.manifest import Traits
 
 III, IV = "MIMIC-III", "MIMIC-IV"
 
@@ -26,49 +40,52 @@ def _rule(convert: Callable[[MimicTables, Rows], None], **columns: Column) -> Ru
     return convert, {"subject_id": ID, **columns}
 
 
-_time, _text, _number = TIME.or_empty, TEXT.or_empty, NUMBER.or_empty
-_CHARTED = {"itemid": TEXT, "charttime": _time, "storetime": _time}
-_TIMED = {"itemid": TEXT, "starttime": _time, "endtime": _time, "storetime": _time, "statusdescription": _text}
+_written_time = TIME.or_empty.ignoring_zones(UTC)  # BigQuery puts UTC after times that have no zone.
+_day = TIME.or_empty.ignoring_zones(UTC, SHIFTED, UNZONED)
+_time, _text, _number = _written_time.dated(), CODE.or_empty, NUMBER.or_empty
+_CHARTED = {"itemid": CODE, "charttime": _time, "storetime": _time}
+_TIMED = {"itemid": CODE, "starttime": _time, "endtime": _time, "storetime": _time, "statusdescription": _text}
 _RESULT = {"value": _text, "valuenum": _number, "valueuom": _text}
 _AMOUNTS = {"amount": _number, "amountuom": _text, "rate": _number, "rateuom": _text}
 _DRUG = {"drug": _text, "dose_val_rx": _text, "dose_unit_rx": _text, "route": _text}
-_LABS = _CHARTED | _RESULT | {"flag": _text, "comments": TEXT.optional}
+_LABS = _CHARTED | _RESULT | {"hadm_id": ID.optional, "flag": _text, "comments": CODE.optional}
 _TIMED_INPUTS = _rule(MimicTables.timed_inputs, **_TIMED, **_AMOUNTS)
-_PROCEDURES = _rule(MimicTables.procedures, **_TIMED, location=TEXT.optional)
+_PROCEDURES = _rule(MimicTables.procedures, **_TIMED, location=CODE.optional)
 _SHARED = {
     "admissions": _rule(
         MimicTables.admissions,
         hadm_id=ID,
         hospital_expire_flag=ID.or_empty,
-        **dict.fromkeys(["admittime", "dischtime", "deathtime"], _time),
+        admittime=_time,
+        **dict.fromkeys(["dischtime", "deathtime"], _written_time),
         **dict.fromkeys(["admission_type", "admission_location", "discharge_location"], _text),
     ),
-    "icustays": _rule(MimicTables.icu_stays, hadm_id=ID, intime=_time, outtime=_time, first_careunit=_text),
+    "icustays": _rule(MimicTables.icu_stays, hadm_id=ID, intime=_time, outtime=_written_time, first_careunit=_text),
     "microbiologyevents": _rule(
         MimicTables.microbiology,
-        chartdate=_time,
+        chartdate=_day,
         charttime=_time,
-        storedate=TIME.optional,
-        storetime=TIME.optional,
-        test_name=TEXT.optional,
+        storedate=_day.optional,
+        storetime=_time.optional,
+        test_name=CODE.optional,
         **dict.fromkeys(["spec_type_desc", "org_name", "ab_name", "interpretation"], _text),
     ),
     "outputevents": _rule(MimicTables.outputs, **_CHARTED, value=_number, valueuom=_text, iserror=ID.optional),
-    "datetimeevents": _rule(MimicTables.datetimes, **_CHARTED, value=_time, error=ID.optional),
+    "datetimeevents": _rule(MimicTables.datetimes, **_CHARTED, value=_written_time, error=ID.optional),
     "chartevents": _rule(MimicTables.chart, **_CHARTED, **_RESULT, error=ID.optional),
 }
 _RULES = {
     III: {
-        "patients": _rule(MimicTables.patients_iii, gender=_text, dob=_time),
-        "labevents": _rule(MimicTables.labs, **_LABS | {"storetime": TIME.optional}),
+        "patients": _rule(MimicTables.patients_iii, gender=_text, dob=_day, dod=_day.optional),
+        "labevents": _rule(MimicTables.labs, **_LABS | {"storetime": _time.optional}),
         "inputevents_cv": _rule(MimicTables.charted_inputs, **_CHARTED, **_AMOUNTS),
         "inputevents_mv": _TIMED_INPUTS,
         "procedureevents_mv": _PROCEDURES,
-        "prescriptions": _rule(MimicTables.prescriptions_iii, startdate=_time, **_DRUG),
+        "prescriptions": _rule(MimicTables.prescriptions_iii, startdate=_day, **_DRUG),
         **_SHARED,
     },
     IV: {
-        "patients": _rule(MimicTables.patients_iv, gender=_text, anchor_age=ID, anchor_year=ID),
+        "patients": _rule(MimicTables.patients_iv, gender=_text, anchor_age=ID, anchor_year=ID, dod=_day.optional),
         "labevents": _rule(MimicTables.labs, **_LABS),
         "inputevents": _TIMED_INPUTS,
         "procedureevents": _PROCEDURES,
@@ -109,9 +126,9 @@ _KINDS = {
 class Mimic(Source):
     layout: str
     files: dict[str, Files]
-    settings: Settings
+    reading: Reading
 
-    fact_kinds = (facts.ADMISSION, facts.ICU_STAY, facts.POTASSIUM)
+    traits = Traits(stays=(ADMISSION, ICU_STAY), flags=True)
 
     @classmethod
     def recognise(cls, path: str, files: Files, settings: Settings) -> Self | None:
@@ -122,7 +139,7 @@ class Mimic(Source):
         if missing := [name for name in (*_RULES[layout], *_DICTIONARIES) if name not in found]:
             names = ", ".join(f"{name.upper() if layout == III else name}.csv" for name in missing)
             raise DataError(f"{path} looks like {layout}, but has no {names} (plain, .gz or .parquet).")
-        return cls(layout, found, settings)
+        return cls(layout, found, settings.reading)
 
     def tables(self) -> list[Table]:
         copies = [
@@ -131,8 +148,8 @@ class Mimic(Source):
             if _LAB_CATEGORY.fullmatch((item["category"] or "").lower())
             and not _BEDSIDE_TEST.search(item["label"] or "")
         ]
-        TableReader(_ITEM_COLUMNS).check_header(next(iter(self.files["d_labitems"])))
-        rules = MimicTables(self.settings, (*copies, *_OTHER_LAB_COPIES))
+        TableReader(_ITEM_COLUMNS, self.reading).check_header(next(iter(self.files["d_labitems"])))
+        rules = MimicTables((*copies, *_OTHER_LAB_COPIES))
         return [
             Table(name, self.files[name], columns, partial(convert, rules))
             for name, (convert, columns) in _RULES[self.layout].items()
@@ -153,7 +170,7 @@ class Mimic(Source):
         return described
 
     def _items(self, dictionary: str) -> list[dict[str, str]]:
-        reader = TableReader(_ITEM_COLUMNS)
+        reader = TableReader(_ITEM_COLUMNS, self.reading)
         return [item for path in self.files[dictionary] for batch in reader.batches(path) for item in batch.to_pylist()]
 
 
@@ -163,8 +180,8 @@ def files_by_table(files: Files) -> dict[str, Files]:
     places: dict[str, dict[object, str]] = defaultdict(dict)
     for path, size in files.items():
         file = PurePath(path)
-        if not (extension := EXTENSION.search(file.name)) or (path.endswith(".gz") and path[:-3] in files):
-            continue  # not a table, or the archive of one that is unpacked beside it
+        if not (extension := EXTENSION.search(file.name)):
+            continue
         stem = file.name[: extension.start()].lower()
         name = _SHARD_NUMBER.sub("", stem)
         if name not in _NAMES and re.match(r"\d|part|data|shard", stem):

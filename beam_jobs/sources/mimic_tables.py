@@ -4,141 +4,134 @@ from dataclasses import dataclass
 
 import numpy as np
 import pyarrow.compute as pc
-from numpy.typing import NDArray
 
-from beam_jobs import facts
-from beam_jobs.settings import Settings
-from beam_jobs.sources.rows import Rows
-from tfrecords_spec import leaks
+from beam_jobs.sources.rows import Rows, Times
 from tfrecords_spec.coded import MISSING, Text
 from tfrecords_spec.event_table import NO_TIME
-from tfrecords_spec.events import BIRTH
+from tfrecords_spec.histories import DIED, ELSEWHERE, HOME, UNKNOWN
 from tfrecords_spec.text_values import number_and_category
-from tfrecords_spec.timeline import HOUR
+from tfrecords_spec.timeline import HOUR, microseconds
 
-HOME = r"^HOME( HEALTH CARE| WITH HOME IV PROVIDR)?$"
+HOME_LOCATIONS = "HOME( HEALTH CARE| WITH HOME IV PROVIDR)?"
 _LONGEST_RESULT = 40  # A longer comment on a lab is prose, not a result.
-
-Times = NDArray[np.int64]
 
 
 @dataclass(frozen=True)
 class MimicTables:
-    settings: Settings
     lab_copies: tuple[str, ...]  # chart items that repeat laboratory results
 
     def patients_iii(self, rows: Rows) -> None:
-        rows.add_events(rows.integers("dob"), BIRTH)
-        rows.add_events(None, "GENDER", [rows.text("gender")], where=rows.text("gender").present)
+        _add_patients(rows, rows.integers("dob"))
 
     def patients_iv(self, rows: Rows) -> None:
         year = rows.integers("anchor_year") - rows.integers("anchor_age")
-        rows.add_events((year - 1970).astype("datetime64[Y]").astype("datetime64[us]").astype(np.int64), BIRTH)
-        rows.add_events(None, "GENDER", [rows.text("gender")], where=rows.text("gender").present)
+        _add_patients(rows, (year - 1970).astype("datetime64[Y]").astype("datetime64[us]").astype(np.int64))
 
     def admissions(self, rows: Rows) -> None:
-        start, discharge, death = rows.times("admittime"), rows.integers("dischtime"), rows.integers("deathtime")
+        known, discharge, death = rows.times("admittime"), rows.integers("dischtime"), rows.integers("deathtime")
+        end = np.minimum(_first(death, discharge), _first(discharge, death))
         died = (rows.integers("hospital_expire_flag") == 1) | (death != MISSING)
-        end = np.where(
-            (death == MISSING) | (discharge == MISSING), np.maximum(death, discharge), np.minimum(death, discharge)
-        )
-        outcome = Text.choose(
-            None, died=died, home=rows.text("discharge_location").matches(HOME), elsewhere=end != MISSING
-        )
-        rows.add_facts(facts.ADMISSION, start=start, end=end, admission=rows.integers("hadm_id"), value=outcome)
-        rows.add_events(start, "HOSPITAL_ADMISSION", [rows.text("admission_type"), rows.text("admission_location")])
+        home = rows.text("discharge_location").matches(f"^{HOME_LOCATIONS}$")
+        outcome = np.select([died, home, end != MISSING], [DIED, HOME, ELSEWHERE], UNKNOWN)
+        rows.add_admissions(rows.integers("admittime"), end, outcome, id=rows.text("hadm_id"))
+        rows.add_events(known, "HOSPITAL_ADMISSION", [rows.text("admission_type"), rows.text("admission_location")])
 
     def icu_stays(self, rows: Rows) -> None:
-        start = rows.times("intime")
-        rows.add_facts(facts.ICU_STAY, start=start, end=rows.integers("outtime"), admission=rows.integers("hadm_id"))
-        rows.add_events(start, "ICU_ADMISSION", [rows.text("first_careunit")])
+        known, admission = rows.times("intime"), rows.text("hadm_id")
+        rows.add_icu_stays(rows.integers("intime"), rows.integers("outtime"), admission=admission)
+        rows.add_events(known, "ICU_ADMISSION", [rows.text("first_careunit")], admission=admission)
 
     def labs(self, rows: Rows) -> None:
-        drawn, item, flag = rows.times("charttime"), rows.text("itemid"), rows.lower("flag")
-        known = _stored(rows, drawn, self.settings.lab_delay_hours)
+        drawn = rows.times("charttime")
+        known = _stored(rows, drawn, rows.settings.lab_delay_hours)
         number, result = number_and_category(rows.numbers("valuenum"), rows.text("value"))
         _, comment = number_and_category(number, rows.text("comments"))
         is_result = comment.lookup(pc.less_equal(pc.utf8_length(comment.values), _LONGEST_RESULT), False)
         result = result.otherwise(comment.where(is_result & np.isnan(number)))
-        rows.add_events(known, _code("LAB", rows, "valueuom"), [result, flag], [number])
-        rows.add_potassium(
-            item.among(self.settings.potassium_items), drawn, number, flag.among(["abnormal"]), self.settings
-        )
+        code, categories = _code("LAB", rows, "valueuom"), [result, rows.lower("flag")]
+        # Blood drawn in the emergency room belongs to an admission that has not begun, so the time cannot tell.
+        rows.add_events(known, code, categories, [number], happened=drawn, admission=rows.text("hadm_id"))
 
     def chart(self, rows: Rows) -> None:
-        known, text = _stored(rows, rows.times("charttime")), rows.text("value")
-        _drop_errors_and_leaks(rows, "error")
-        rows.drop(leaks.CODE_STATUS, text.matches(leaks.END_OF_LIFE_TEXT))
+        charted = rows.times("charttime")
+        _drop_errors(rows, "error")
         rows.drop("copy of a lab result", rows.text("itemid").among(self.lab_copies))
-        number, category = number_and_category(rows.numbers("valuenum"), text)
-        rows.add_events(known, _code("CHART", rows, "valueuom"), [category], [number])
+        number, category = number_and_category(rows.numbers("valuenum"), rows.text("value"))
+        code = _code("CHART", rows, "valueuom")
+        rows.add_events(_stored(rows, charted), code, [category], [number], happened=charted)
 
     def datetimes(self, rows: Rows) -> None:
-        known, value = _stored(rows, rows.times("charttime")), rows.integers("value")
-        _drop_errors_and_leaks(rows, "error")
+        charted, value = rows.times("charttime"), rows.integers("value")
+        _drop_errors(rows, "error")
+        known = _stored(rows, charted)
         # A date that lies ahead is a plan, or was filled in after the fact.
         hours_ago = np.where((value != MISSING) & (value <= known), (known - value) / HOUR, np.nan)
-        rows.add_events(known, rows.text("itemid").prefixed("DATETIME"), values=[hours_ago])
+        rows.add_events(known, rows.text("itemid").prefixed("DATETIME"), values=[hours_ago], happened=charted)
 
     def outputs(self, rows: Rows) -> None:
-        known = _stored(rows, rows.times("charttime"))
-        _drop_errors_and_leaks(rows, "iserror")
-        rows.add_events(known, _code("OUTPUT", rows, "valueuom"), values=[rows.numbers("value")])
+        charted = rows.times("charttime")
+        _drop_errors(rows, "iserror")
+        code = _code("OUTPUT", rows, "valueuom")
+        rows.add_events(_stored(rows, charted), code, values=[rows.numbers("value")], happened=charted)
 
     def charted_inputs(self, rows: Rows) -> None:
         """CareVue charts an amount when it has gone in, and a rate when it is set."""
-        known, amount, rate = _stored(rows, rows.times("charttime")), rows.numbers("amount"), rows.numbers("rate")
-        rows.add_events(known, _code("INPUT_RATE", rows, "rateuom"), values=[rate], where=~np.isnan(rate))
-        rows.add_events(
-            known, _code("INPUT", rows, "amountuom"), values=[amount], where=~np.isnan(amount) | np.isnan(rate)
-        )
+        charted, amount, rate = rows.times("charttime"), rows.numbers("amount"), rows.numbers("rate")
+        known, has_rate = _stored(rows, charted), ~np.isnan(rate)
+        rows.add_events(known, _code("INPUT_RATE", rows, "rateuom"), [], [rate], has_rate, happened=charted)
+        has_amount = ~np.isnan(amount) | ~has_rate
+        rows.add_events(known, _code("INPUT", rows, "amountuom"), [], [amount], has_amount, happened=charted)
 
     def timed_inputs(self, rows: Rows) -> None:
-        start, end, rate = rows.times("starttime"), rows.integers("endtime"), rows.numbers("rate")
+        start, end, rate = rows.times("starttime"), rows.known("endtime"), rows.numbers("rate")
         _drop_rewritten(rows)
-        rows.add_events(
-            _stored(rows, start), _code("INPUT_RATE", rows, "rateuom"), values=[rate], where=~np.isnan(rate)
-        )
-        totals = [rows.numbers("amount"), (end - start) / HOUR]
-        ended = _stored(rows, np.maximum(start, end))
-        rows.add_events(ended, _code("INPUT", rows, "amountuom"), values=totals, where=end != MISSING)
+        code = _code("INPUT_RATE", rows, "rateuom")
+        rows.add_events(_stored(rows, start), code, [], [rate], ~np.isnan(rate), happened=start)
+        code, totals = _code("INPUT", rows, "amountuom"), [rows.numbers("amount"), (end - start) / HOUR]
+        ended = np.maximum(start, end)
+        rows.add_events(_stored(rows, ended), code, [], totals, end != MISSING, happened=ended)
 
     def procedures(self, rows: Rows) -> None:
-        start, end, item = rows.times("starttime"), rows.integers("endtime"), rows.text("itemid")
+        start, end, item = rows.times("starttime"), rows.known("endtime"), rows.text("itemid")
         _drop_rewritten(rows)
-        _drop_leaks(rows)
-        rows.add_events(_stored(rows, start), item.prefixed("PROCEDURE"), [rows.text("location")])
-        ended = _stored(rows, np.maximum(start, end))
-        rows.add_events(ended, item.prefixed("PROCEDURE_END"), values=[(end - start) / HOUR], where=end != MISSING)
+        rows.add_events(_stored(rows, start), item.prefixed("PROCEDURE"), [rows.text("location")], happened=start)
+        code, ended = item.prefixed("PROCEDURE_END"), np.maximum(start, end)
+        rows.add_events(_stored(rows, ended), code, [], [(end - start) / HOUR], end != MISSING, happened=ended)
 
     def prescriptions_iii(self, rows: Rows) -> None:
-        self._prescriptions(rows, self._day_end(rows.times("startdate")))
+        known = _day_end(rows, "startdate")
+        rows.drop(NO_TIME, known == MISSING)
+        _add_prescriptions(rows, known)
 
     def prescriptions_iv(self, rows: Rows) -> None:
-        self._prescriptions(rows, rows.times("starttime"))
+        _add_prescriptions(rows, rows.times("starttime"))
 
     def microbiology(self, rows: Rows) -> None:
-        sampled = _first(rows.integers("charttime"), self._day_end(rows.integers("chartdate")))
-        stored = _first(rows.integers("storetime"), self._day_end(rows.integers("storedate")))
+        sampled = _first(rows.known("charttime"), _day_end(rows, "chartdate"))
+        stored = _first(rows.known("storetime"), _day_end(rows, "storedate"))
         rows.drop(NO_TIME, sampled == MISSING)
-        known = np.where(
-            stored == MISSING, _later(sampled, self.settings.culture_delay_hours), np.maximum(sampled, stored)
-        )
+        grown = _later(sampled, rows.settings.culture_delay_hours)
+        known = np.where(stored == MISSING, grown, np.maximum(sampled, stored))
         specimen = rows.lower("spec_type_desc")
         rows.drop("no specimen", ~specimen.present)
         code = specimen.joined(rows.lower("test_name")).prefixed("MICROBIOLOGY")
-        rows.add_events(known, code, [rows.text("org_name"), rows.text("ab_name").joined(rows.text("interpretation"))])
+        categories = [rows.text("org_name"), rows.text("ab_name").joined(rows.text("interpretation"))]
+        rows.add_events(known, code, categories, happened=sampled)
 
-    def _prescriptions(self, rows: Rows, known: Times) -> None:
-        drug = rows.lower("drug")
-        rows.drop("no drug", ~drug.present)
-        ungrouped = rows.text("dose_val_rx").map(lambda doses: pc.replace_substring_regex(doses, r",(\d{3})", r"\1"))
-        dose, dose_range = number_and_category(np.full(len(known), np.nan), ungrouped)
-        code = drug.joined(rows.lower("dose_unit_rx")).prefixed("PRESCRIPTION")
-        rows.add_events(known, code, [rows.text("route"), dose_range], [dose])
 
-    def _day_end(self, dates: Times) -> Times:
-        return _later(dates, self.settings.date_delay_hours)
+def _add_patients(rows: Rows, birth: Times) -> None:
+    rows.add_births(birth)
+    rows.add_sexes(rows.text("gender"))
+    rows.add_deaths(_later(rows.integers("dod"), 24))
+
+
+def _add_prescriptions(rows: Rows, known: Times) -> None:
+    drug = rows.lower("drug")
+    rows.drop("no drug", ~drug.present)
+    ungrouped = rows.text("dose_val_rx").map(lambda doses: pc.replace_substring_regex(doses, r",(\d{3})", r"\1"))
+    dose, dose_range = number_and_category(np.full(len(known), np.nan), ungrouped)
+    code = drug.joined(rows.lower("dose_unit_rx")).prefixed("PRESCRIPTION")
+    rows.add_events(known, code, [rows.text("route"), dose_range], [dose])
 
 
 def _code(prefix: str, rows: Rows, unit: str) -> Text:
@@ -148,28 +141,25 @@ def _code(prefix: str, rows: Rows, unit: str) -> Text:
 
 def _stored(rows: Rows, charted: Times, delay_hours: float = 0) -> Times:
     """The store time where that is later. Without one, `delay_hours` after the chart time."""
-    stored = rows.integers("storetime")
+    stored = rows.known("storetime")
     known = np.maximum(charted, stored)
     return np.where(stored == MISSING, _later(charted, delay_hours), known) if delay_hours else known
 
 
+def _day_end(rows: Rows, date_column: str) -> Times:
+    return _later(rows.integers(date_column), rows.settings.date_delay_hours)
+
+
 def _later(times: Times, hours: float) -> Times:
-    return np.where(times == MISSING, MISSING, times + round(hours * HOUR))
+    return np.where(times == MISSING, MISSING, times + microseconds(hours))
 
 
 def _first(times: Times, fallback: Times) -> Times:
     return np.where(times == MISSING, fallback, times)
 
 
-def _drop_leaks(rows: Rows) -> None:
-    item = rows.text("itemid")
-    for rule, items in leaks.MIMIC_ITEMS.items():
-        rows.drop(rule, item.among(items))
-
-
-def _drop_errors_and_leaks(rows: Rows, error_column: str) -> None:
+def _drop_errors(rows: Rows, error_column: str) -> None:
     rows.drop("marked as an error", rows.integers(error_column) == 1)
-    _drop_leaks(rows)
 
 
 def _drop_rewritten(rows: Rows) -> None:

@@ -1,42 +1,41 @@
 """The PhysioNet/Computing in Cardiology Challenge 2012: one text file for each ICU stay's first 48 hours."""
 
-import io
 import re
-import tarfile
 from bisect import bisect_right
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial
 from typing import Self
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from isal import igzip
 
-from beam_jobs import facts
-from beam_jobs.facts import Fact, Facts
-from beam_jobs.files import beside, list_files, open_file
+from beam_jobs.facts import FactRows, Facts
+from beam_jobs.files import beside, list_files
 from beam_jobs.settings import Settings
+from beam_jobs.sources.archives import contents, members, zip_listing
 from beam_jobs.sources.base import Files, Source, Table
 from beam_jobs.sources.rows import Rows
-from beam_jobs.tables import BOOLEAN, ID, NUMBER, TEXT, TableReader
-from beam_jobs.tables.reader import Joined, reading
+from beam_jobs.tables import TableReader
 from hetev_core.errors import DataError
+from hetev_core.tables import BOOLEAN, CODE, ID, NUMBER, Joined
 from tfrecords_spec.coded import MISSING, Text
-from tfrecords_spec.events import BIRTH
+from tfrecords_spec.histories import DIED, ELSEWHERE, ICU_STAY, UNKNOWN
+from tfrecords_spec.manifest import Traits
+from tfrecords_spec.ragged import at, starts
 from tfrecords_spec.timeline import HOUR, YEAR
 
 ADMITTED = int(np.datetime64("2000-01-01", "us").astype(np.int64))
 """The records give only the time since admission, so every stay starts here."""
 
-_MOST_BYTES = 512 << 20  # unpacked; a set of the challenge has about 30 MB
-_ARCHIVE = re.compile(r"(?:^|/)(set-\w+)\.(?:tar\.gz|tgz)$", re.I)
+_ARCHIVE = re.compile(r"(?:^|/)set-(\w+)\.(?:tar\.gz|tgz|zip)$", re.I)
 _RECORD = re.compile(r"(?:^|/)\d{6}\.txt$")
-_SET = re.compile(r"set-(\w+)(?:\.tar\.gz|\.tgz|/\d+\.txt)$", re.I)
+_SET = re.compile(r"set-(\w+)(?:\.tar\.gz|\.tgz|\.zip|/\d+\.txt)$", re.I)
 _OUTCOMES = re.compile(r"(?:^|/)outcomes[-\w]*\.txt$", re.I)
+_HEADER = b"time,parameter,value"
 _CLOCK = r"^(?P<hours>\d{1,4}):(?P<minutes>[0-5]\d)$"
-_COLUMNS = {"time": TEXT, "parameter": TEXT.or_empty, "value": NUMBER}
+_COLUMNS = {"subject_id": ID, "time": CODE, "parameter": CODE.or_empty, "value": NUMBER}
+_OUTCOME_COLUMNS = {"recordid": ID, "in_hospital_death": BOOLEAN}
 _OUTCOME = "outcome"
 _UNITS = {"1": "coronary care", "2": "cardiac surgery recovery", "3": "medical", "4": "surgical"}
 _DESCRIBED = {
@@ -73,50 +72,59 @@ _DESCRIBED = {
 class PhysioNet2012(Source):
     records: Files  # archives, or one file for each stay
     outcomes: Files
-    settings: Settings
 
     layout = "PhysioNet 2012"
-    fact_kinds = (facts.ICU_STAY, facts.POTASSIUM)  # Its admissions have no ends.
-    adult_age = 0  # The challenge has chosen its cohort of adult ICU stays. Results stay comparable by keeping it.
+    # Its admissions have no ends. Results stay comparable with the challenge's by keeping all its stays.
+    traits = Traits(stays=(ICU_STAY,), adults_only=True, readmissions=False)
 
     @classmethod
     def recognise(cls, path: str, files: Files, settings: Settings) -> Self | None:
+        if list(files) == [path] and path.lower().endswith(".zip"):
+            files = zip_listing(path)
         records = {file: size for file, size in files.items() if _RECORD.search(file)}
-        unpacked = {match[1] for match in map(_SET.search, records) if match}
-        records |= {
-            file: size
-            for file, size in files.items()
-            if (match := _ARCHIVE.search(file)) and match[1][4:] not in unpacked
-        }
+        if records and not _is_record(next(contents([next(iter(records))]))[1]):
+            return None  # Notes may be named by six digits too.
+        sets = {match[1].lower() for match in map(_SET.search, records) if match}
+        for file, size in files.items():
+            if (match := _ARCHIVE.search(file)) and match[1].lower() not in sets:
+                sets.add(match[1].lower())  # The download has each set in up to three forms.
+                records[file] = size
         if not records:
             return None
         outcomes = {file: size for file, size in files.items() if _OUTCOMES.search(file)}
         if not outcomes:
-            sets = {match[1] for file in records if (match := _SET.search(file))}
-            for name in sorted(sets):
+            for name in sorted(sets | {match[1] for match in [_ARCHIVE.search(path)] if match}):
                 outcomes |= list_files(beside(path, f"Outcomes-{name}.txt"))
-        return cls(records, outcomes, settings)
+        return cls(records, outcomes)
 
     def tables(self) -> list[Table]:
-        tables: list[Table] = [_Records("records", self.records, _COLUMNS, partial(_measurements, self.settings))]
+        tables: list[Table] = [_Records("records", self.records, _COLUMNS, _measurements)]
         if self.outcomes:
-            tables.append(Table("outcomes", self.outcomes, {"recordid": ID, "in_hospital_death": BOOLEAN}, _outcomes))
+            tables.append(_Outcomes("outcomes", self.outcomes, _OUTCOME_COLUMNS, _outcomes))
         return tables
 
-    def complete(self, found: Facts) -> None:
-        outcomes = {fact.value for fact in found[_OUTCOME]}
-        if len(found[facts.ICU_STAY]) > 1 or len(outcomes) > 1:
+    def stays(self, facts: Facts) -> tuple[FactRows, FactRows]:
+        stays, outcomes = facts.of(ICU_STAY), facts.of(_OUTCOME)
+        outcomes = outcomes[starts(outcomes["subject"], outcomes["value"])]
+        if not (starts(stays["subject"]).all() and starts(outcomes["subject"]).all()):
             raise DataError("A RecordID has two records, or two different outcomes. Is a set there twice?")
-        found[facts.ADMISSION] = [
-            Fact(stay.start, MISSING, stay.admission, max(outcomes, default="")) for stay in found[facts.ICU_STAY]
-        ]
+        row = outcomes["subject"].searchsorted(stays["subject"])
+        is_known = at(outcomes["subject"].astype(np.int64), row, -1) == stays["subject"]
+        admissions = stays.copy()
+        admissions["end"] = MISSING
+        admissions["value"] = np.where(is_known, at(outcomes["value"], row, UNKNOWN), UNKNOWN)
+        return admissions, stays
 
     def describe(self, codes: Sequence[str]) -> list[tuple[str, str]]:
         known = {code: (kind, name) for kind, names in _DESCRIBED.items() for code, name in names.items()}
         return [known.get(code, ("labs", code)) for code in codes]
 
 
-def _measurements(settings: Settings, rows: Rows) -> None:
+def _is_record(content: bytes) -> bool:
+    return content.lstrip()[:100].partition(b"\n")[0].strip().lower().endswith(_HEADER)
+
+
+def _measurements(rows: Rows) -> None:
     clock, code, value = rows.text("time"), rows.text("parameter"), rows.numbers("value")
     parts = pc.extract_regex(clock.values, _CLOCK).flatten()
     hours, minutes = (clock.lookup(part.cast(pa.int64()).fill_null(-1), -1) for part in parts)
@@ -125,63 +133,58 @@ def _measurements(settings: Settings, rows: Rows) -> None:
     rows.drop("no parameter", ~code.present)
     rows.drop("unknown (-1)", value == -1)
     is_id, is_age, is_sex, is_unit = (code.among([name]) for name in ("RecordID", "Age", "Gender", "ICUType"))
-    rows.add_facts(facts.ICU_STAY, is_id, start=ADMITTED, end=ADMITTED + 48 * HOUR, admission=0)
-    rows.add_events(ADMITTED - (np.where(is_age, value, 0) * YEAR).astype(np.int64), BIRTH, where=is_age)
-    rows.add_events(None, "GENDER", [Text.choose(None, F=value == 0, M=value == 1)], where=is_sex)
+    rows.add_icu_stays(ADMITTED, ADMITTED + 48 * HOUR, is_id)
+    rows.add_births(ADMITTED - (np.where(is_age, value, 0) * YEAR).astype(np.int64), is_age)
+    rows.add_sexes(Text.choose(None, F=value == 0, M=value == 1), is_sex)
     unit = Text.choose(None, **{name: value == int(number) for number, name in _UNITS.items()})
     rows.add_events(time, code, [unit.where(is_unit)], [np.where(is_unit, np.nan, value)], ~(is_id | is_age | is_sex))
-    rows.add_potassium(code.among(["K"]), time, value, None, settings)
 
 
 def _outcomes(rows: Rows) -> None:
-    rows.batch = rows.batch.rename_columns(["subject_id", "died"])
-    died = rows.batch["died"].to_numpy(zero_copy_only=False)
-    rows.add_facts(_OUTCOME, value=Text.choose(facts.ELSEWHERE, died=died))
+    rows.subject = rows.text("recordid")
+    died = rows.batch["in_hospital_death"].to_numpy(zero_copy_only=False)
+    rows.add_facts(_OUTCOME, value=np.where(died, DIED, ELSEWHERE))
+
+
+class _Outcomes(Table):
+    """They may lie inside the download's .zip."""
+
+    def check(self, reader: TableReader) -> list[str]:
+        return []
+
+    def read(self, reader: TableReader, convert: Callable[[pa.RecordBatch], Rows]) -> Iterator[Rows]:
+        for path, content in contents(self.files):
+            yield from reader.map(path, convert, Joined(content, lambda row, path=path: (path, row)))  # type: ignore[misc]
 
 
 class _Records(Table):
     """Thousands of tiny files: they are joined, with the RecordID put before each row, and parsed together."""
 
-    def check(self, settings: Settings) -> None:
-        pass
+    def check(self, reader: TableReader) -> list[str]:
+        return []
 
-    def converted(self, reader: TableReader) -> Iterator[Rows]:
-        reader.columns = {"subject_id": ID, **self.columns}
-        names, starts, texts = [], [2], [b"subject_id,time,parameter,value"]
-        for name, content in self._contents(reader):
-            header, _, body = content.replace(b"\r\n", b"\n").strip().partition(b"\n")
+    def read(self, reader: TableReader, convert: Callable[[pa.RecordBatch], Rows]) -> Iterator[Rows]:
+        names, first_rows, texts = [], [2], [b"subject_id," + _HEADER]
+        for name, content in self._records(reader):
+            body = content.replace(b"\r\n", b"\n").strip().partition(b"\n")[2]
             record = re.search(rb"RecordID,(\d+)", body)
-            if not record or not header.lower().endswith(b"time,parameter,value"):
+            if not (record and _is_record(content)):
                 raise DataError(f"{name} is no PhysioNet 2012 record: it needs Time,Parameter,Value and a RecordID.")
             texts.append((b"\n" + re.sub(rb"\n\n+", b"\n", body)).replace(b"\n", b"\n%b," % record[1]))
             names.append(name)
-            starts.append(starts[-1] + texts[-1].count(b"\n"))
+            first_rows.append(first_rows[-1] + texts[-1].count(b"\n"))
 
         def origin(row: int) -> tuple[str, int]:
-            index = bisect_right(starts, row) - 1
-            return names[index], row - starts[index] + 2
+            index = bisect_right(first_rows, row) - 1
+            return names[index], row - first_rows[index] + 2
 
-        yield from reader.map("The records", self.rows, Joined(b"".join([*texts, b"\n"]), origin))
+        yield from reader.map("The records", convert, Joined(b"".join([*texts, b"\n"]), origin))
 
-    def _contents(self, reader: TableReader) -> Iterator[tuple[str, bytes]]:
-        for path, size in self.files.items():
-            with reading(path), open_file(path) as file:
-                content = (igzip.open(file) if _ARCHIVE.search(path) else file).read(_MOST_BYTES + 1)
-                if len(content) > _MOST_BYTES:
-                    raise DataError(f"{path} holds over {_MOST_BYTES >> 20} MB, so it is no set of PhysioNet 2012.")
-                if _ARCHIVE.search(path):
-                    yield from _members(path, content)
-                else:
-                    yield path, content
-            reader.on_bytes(size)
+    def _records(self, reader: TableReader) -> Iterator[tuple[str, bytes]]:
+        for path, content in contents(self.files):
+            if _ARCHIVE.search(path):
+                yield from members(path, content, _RECORD)
+            else:
+                yield path, content
+            reader.on_bytes(self.files[path])
         reader.on_bytes = lambda count: None
-
-
-def _members(path: str, content: bytes) -> Iterator[tuple[str, bytes]]:
-    try:
-        with tarfile.open(fileobj=io.BytesIO(content), mode="r:") as archive:
-            for member in archive:
-                if member.isfile() and _RECORD.search(member.name):
-                    yield f"{path}/{member.name}", content[member.offset_data : member.offset_data + member.size]
-    except tarfile.TarError as error:
-        raise DataError(f"{path} is damaged ({error}). Download or copy it again.") from None

@@ -1,10 +1,7 @@
-"""The prediction tasks. A new one is a module with a TASK, and its name in _MODULES."""
+"""Making samples from patients' histories, a shard at a time: by a task's definition, or from the user's labels."""
 
-import pkgutil
+from beam_jobs.tasks.candidates import Candidates
+from beam_jobs.tasks.cohort import task_samples, why_unsupported
+from beam_jobs.tasks.labels import GivenTimes, given_samples
 
-from beam_jobs.tasks.base import Task
-
-_MODULES = ("death", "mortality_48h", "potassium", "labels")  # Training takes the first that a lake has.
-
-TASKS: dict[str, Task] = {task.name: task for task in (pkgutil.resolve_name(f"{__name__}.{m}:TASK") for m in _MODULES)}
-LABELS = "labels"
+__all__ = ["Candidates", "GivenTimes", "given_samples", "task_samples", "why_unsupported"]

@@ -4,6 +4,8 @@ from typing import Annotated
 
 import typer
 
+import hetev
+
 
 def command(
     lake: Annotated[str, typer.Option(help="The lake's folder or gs:// path.")] = "lake",
@@ -14,16 +16,11 @@ def command(
 
     Example: hetev inspect --lake lake
     """
-    from beam_jobs.files import is_url, open_lake
-    from cli.lake_tables import for_scripts, show_lake
+    from cli.lake_tables import show_lake
     from cli.terminal import as_json
 
-    opened = open_lake(lake)
-    if verify:
-        opened.verify()
-    elif not is_url(lake):
-        opened.check_sizes()
+    inspection = hetev.inspect(lake, verify=verify)
     if json:
-        typer.echo(as_json(for_scripts(opened)))
+        typer.echo(as_json(inspection.as_dict()))
     else:
-        show_lake(opened)
+        show_lake(inspection.lake)

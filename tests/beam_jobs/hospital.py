@@ -7,11 +7,8 @@ from datetime import datetime, timedelta
 
 import numpy as np
 
-from beam_jobs.files import open_lake
-from beam_jobs.pipeline import preprocess
-from beam_jobs.plan import Request
+import hetev
 from beam_jobs.prediction import read_patients
-from beam_jobs.settings import Settings
 from tfrecords_spec.records import decode_timeline
 from tfrecords_spec.timeline import HOUR
 
@@ -128,10 +125,10 @@ def timeline_of(source, **settings):
     return timeline
 
 
-def build(source, lake, runner=None, *, tasks=(), labels=None, splits=None, **settings):
-    request = Request(str(source), tasks, labels and str(labels), splits and str(splits), Settings(**settings))
-    preprocess(request, str(lake), runner)
-    return open_lake(str(lake))
+def build(source, lake, runner=None, **options):
+    if runner:
+        options |= {"runner": runner.name, "beam_options": runner.beam_options, "dry_run": runner.dry_run}
+    return hetev.preprocess(source, lake=lake, **options)
 
 
 def samples_of(lake, task):
@@ -149,7 +146,9 @@ def timelines_of(lake):
 
 def content_of(lake):
     """Every stored byte, by file name."""
-    stored = [lake.events.codes, *(file for shard in lake.events.shards for file in (shard.timelines, shard.samples))]
+    stored = [lake.events.codes]
+    for shard in lake.events.shards:
+        stored += [shard.timelines, shard.samples, *shard.tables.values()]
     contents = {}
     for file in stored:
         with lake.opener(f"{lake.path}/{file.path}") as opened:

@@ -111,7 +111,7 @@ POTASSIUM = [
 def test_potassium_by_item_and_flag(tmp_path):
     source = write_mimic(tmp_path / "source", admissions=[admission(0, 60, DIED)], labevents=POTASSIUM)
     assert samples_of(build(source, tmp_path / "lake"), "potassium") == [(1, 6, True), (1, 7, False), (1, 8, False)]
-    lake = build(source, tmp_path / "lake", potassium_items=("50971", "50822"), potassium_limits=(3.3, 5.1))
+    lake = build(source, tmp_path / "lake", potassium_item=("50971", "50822"), potassium_limits=(3.3, 5.1))
     assert samples_of(lake, "potassium") == [(1, 6, True), (1, 7, True), (1, 8, False), (1, 10, False)]
 
 

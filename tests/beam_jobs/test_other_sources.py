@@ -50,7 +50,7 @@ def test_physionet_without_outcomes(challenge):
     found = [row for _, samples in read_patients(str(challenge), "mortality-48h", {}) for row in samples.to_pylist()]
     assert [(row["prediction_time"], row["boolean_value"]) for row in found] == [(datetime(2000, 1, 3), None)] * 2
     with pytest.raises(DataError, match=r"mortality-48h has no samples.*known outcome"):
-        build(challenge, challenge / "lake", tasks=("mortality-48h",))
+        build(challenge, challenge / "lake", task="mortality-48h")
 
 
 def test_physionet_faults_name_the_record(challenge):
@@ -100,7 +100,7 @@ def test_an_event_table_needs_labels_and_its_value_column(own):
     with pytest.raises(DataError, match="needs --labels"):
         build(own / "events.csv", own / "lake")
     with pytest.raises(DataError, match="does not support the task death"):
-        build(own / "events.csv", own / "lake", tasks=("death",))
+        build(own / "events.csv", own / "lake", task="death")
     (own / "events.csv").write_text(EVENTS.replace("numeric_value", "Value"))
     with pytest.raises(DataError, match="has a column Value and no numeric_value"):
         build(own / "events.csv", own / "lake", labels=own / "labels.csv")

@@ -17,7 +17,7 @@ def samples(*arguments, **options):
 
 def test_prediction_sees_what_the_lake_holds(tmp_path, monkeypatch):
     source = str(write_mimic(tmp_path / "source", **ward()))
-    lake = build(source, tmp_path / "lake", lab_delay_hours=5)
+    lake = build(source, tmp_path / "lake", lab_delay=5)
     (tmp_path / "temp").mkdir()
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path / "temp"))
     for task in ("mortality-48h", "potassium"):

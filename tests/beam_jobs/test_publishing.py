@@ -112,7 +112,7 @@ def test_killed_at_any_point(place, monkeypatch, name):
     with monkeypatch.context() as patch:
         for operation in ("mkdir", "replace", "unlink", "rmdir", "chmod"):
             patch.setattr(os, operation, watched(getattr(os, operation)))
-        new = build(place / "source", lake, lab_delay_hours=9).events.fingerprint
+        new = build(place / "source", lake, lab_delay=9).events.fingerprint
     seen = []
     for folder in left:
         if (folder / "manifest.json").exists():

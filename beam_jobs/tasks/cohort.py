@@ -1,0 +1,131 @@
+"""Who gives a task's samples, and at which times."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from beam_jobs.tasks import outcomes
+from beam_jobs.tasks.candidates import NEGATIVE, NOT_KNOWN, POSITIVE, Candidates
+from beam_jobs.tasks.results import find_results
+from beam_jobs.tasks.stays import last_seen_in, sound_admissions
+from hetev_core.tasks import Predict, Task
+from tfrecords_spec.coded import MISSING, Mask, Text
+from tfrecords_spec.histories import ADMISSION, ICU_STAY, OUTCOMES, UNKNOWN, Histories
+from tfrecords_spec.manifest import Traits
+from tfrecords_spec.ragged import at, ranges
+from tfrecords_spec.timeline import DAY, HOUR, YEAR, microseconds
+
+ADULT_AGE = 18
+_SOUND = "not of negative length, after a death or within another admission"
+_ARRIVALS = "^(HOSPITAL_ADMISSION|ICU_ADMISSION|TRANSFER_TO//)"
+_PLURALS = {ADMISSION: "admissions", ICU_STAY: "ICU stays"}
+_ENDINGS = {"died": "death", "home": "discharge home", "elsewhere": "discharge elsewhere"}
+
+
+def why_unsupported(task: Task, traits: Traits) -> str | None:
+    """What the source lacks for the task, if anything."""
+    unit, conditions = task.cohort.unit, task.outcome.conditions
+    if unit in _PLURALS and unit not in traits.stays:
+        return f"it records no {_PLURALS[unit]} with their starts and ends"
+    if any(condition.death for condition in conditions) and task.outcome.within_hours and ADMISSION not in traits.stays:
+        return "it does not record when patients died"
+    if any(condition.readmission for condition in conditions) and not traits.readmissions:
+        return "it does not record which admission followed which"
+    if any(condition.stay_over_hours for condition in conditions) and ADMISSION not in traits.stays:
+        return "it does not record when stays really ended"
+    return None
+
+
+def task_samples(histories: Histories, task: Task, traits: Traits, records_end: int) -> Candidates:
+    """The task's samples, with labels where those are known. `records_end` is the last time in the whole source."""
+    if task.cohort.unit == "result":
+        return _result_samples(histories, task, traits)
+    unit = task.cohort.unit
+    stays = histories.stays(unit)
+    found = Candidates.of(stays.patient, np.arange(len(stays)), stays.start, unit)
+    found.count(_PLURALS[unit])
+    is_sound = at(sound_admissions(histories), stays.admission, False)
+    found.keep(_SOUND if unit == ADMISSION else f"in an admission that is {_SOUND}", is_sound)
+    _keep_by_age(found, histories, task.cohort.min_age, traits)
+    _move_to_prediction_times(found, histories, task.predict)
+    if endings := task.cohort.ended:
+        outcome = histories.admissions.outcome[stays.admission[found.stay]]
+        wanted = [OUTCOMES.index(ending) for ending in endings]
+        found.keep(f"ended in {' or '.join(_ENDINGS[ending] for ending in endings)}", np.isin(outcome, wanted))
+    if task.cohort.needs_event:
+        admitted = histories.admissions.start[stays.admission[found.stay]]
+        step = "with an event in the admission by the prediction time"
+        found.keep(step, _has_event(histories, found.patient, admitted, found.time))
+    outcomes.label(found, histories, task.outcome, traits, records_end)
+    return found
+
+
+def _result_samples(histories: Histories, task: Task, traits: Traits) -> Candidates:
+    """One for each result of the outcome's own test, some hours before it happened."""
+    results = find_results(histories, task.outcome, traits)
+    found = Candidates.of(results.patient, results.admission, results.happened)
+    found.label = np.select([results.meets, results.is_usable], [POSITIVE, NEGATIVE], NOT_KNOWN).astype(np.int8)
+    found.outcome_time = results.happened
+    found.count("tests")
+    found.keep("not drawn after death", found.time <= histories.death[found.patient])
+    _keep_by_age(found, histories, task.cohort.min_age, traits)
+    found.time = _before(found.time, task.predict)
+    if task.cohort.needs_event:
+        timelines = histories.timelines
+        has_history = timelines.known_by(found.patient, found.time) > timelines.bounds[found.patient]
+        found.keep("with an event by the prediction time", has_history)
+    return found
+
+
+def _keep_by_age(found: Candidates, histories: Histories, min_age: float, traits: Traits) -> None:
+    if not min_age:
+        return
+    birth = histories.timelines.birth_time[found.patient]
+    old_enough = (birth == MISSING) | (birth + round(min_age * YEAR) <= found.time)
+    if traits.adults_only and min_age <= ADULT_AGE:
+        old_enough[:] = True
+    found.keep("adult" if min_age == ADULT_AGE else f"aged {min_age:g} or over", old_enough)
+
+
+def _move_to_prediction_times(found: Candidates, histories: Histories, predict: Predict) -> None:
+    """From one candidate at each stay's start to one at each time at which the patient is alive and still there."""
+    stays = histories.stays(found.unit)
+    start, end, death = found.time, stays.end[found.stay], histories.death[found.patient]
+    if predict.before_hours is not None:
+        found.time = _before(np.where(end == MISSING, start, end), predict)
+        step = f"over {predict.before_hours:g} h long"
+        found.keep(step if predict.clock_hour is None else "begun before the prediction time", found.time > start)
+    elif predict.at == "discharge":
+        found.time = end
+        outcome = histories.admissions.outcome[stays.admission[found.stay]]
+        is_known = (outcome != UNKNOWN) | (found.unit == ICU_STAY)
+        found.keep("discharged alive", (end > start) & (end < death) & is_known)
+    else:
+        after = predict.after_hours or 0
+        found.time = start + microseconds(after)
+        place = "in the ICU" if found.unit == ICU_STAY else "in hospital"
+        last = np.minimum(last_seen_in(histories, found.unit), histories.death[stays.patient] - 1)
+        found.keep(f"{place}, alive, for {after:g} h or more", found.time <= last[found.stay])
+        if predict.every_hours:
+            if predict.until_hours is not None:
+                last = np.minimum(last, stays.start + microseconds(predict.until_hours))
+            every = microseconds(predict.every_hours)
+            counts = (last[found.stay] - found.time) // every + 1
+            found.keep(f"prediction times, every {predict.every_hours:g} h", np.repeat(np.arange(len(found)), counts))
+            found.time = found.time + every * ranges(np.zeros_like(counts), counts)
+
+
+def _before(anchor: NDArray[np.int64], predict: Predict) -> NDArray[np.int64]:
+    time = anchor - microseconds(predict.before_hours or 0)
+    if predict.clock_hour is not None:
+        time -= (time - predict.clock_hour * HOUR) % DAY
+    return time
+
+
+def _has_event(
+    histories: Histories, patient: NDArray[np.integer], start: NDArray[np.int64], end: NDArray[np.int64]
+) -> Mask:
+    """Whether anything but the arrival itself became known in that time, both ends included."""
+    timelines = histories.timelines
+    first, stop = timelines.known_by(patient, start - 1), timelines.known_by(patient, end)
+    arrivals = np.flatnonzero(Text(timelines.code, timelines.strings).matches(_ARRIVALS))
+    return stop - first > np.maximum(arrivals.searchsorted(stop) - arrivals.searchsorted(first), 0)
