@@ -27,6 +27,7 @@ class Column:
     only_one: bool = False  # two columns under its names are an error, as one would be lost
     tells_dates: bool = False
     dates_by: str | None = None
+    min_days: int = 1
     clock: str | None = None  # of a TIME: the earlier TEXT column that has its time of day
     ignored_zones: tuple[str, ...] = ()  # kinds of times.py that say nothing about this column's clock
     number_beside: str | None = None  # of a RESULT: the column that, where filled, already has its number
@@ -55,13 +56,13 @@ class Column:
     def named_exactly(self, name: str) -> "Column":
         return replace(self, exact_name=name)
 
-    def dated(self, by: str | None = None) -> "Column":
+    def dated(self, by: str | None = None, min_days: int = 1) -> "Column":
         """A TIME column NAME that comes with a boolean column NAME_is_date: which cells held only a date.
 
-        Databases and data frames store a date as midnight. So a column that is all midnights holds dates too, and
-        so do the rows of a code, in the column `by`, that falls at midnight on day after day and at no other time.
+        Databases and data frames store a date as midnight. So a column that is all midnights, on at least `min_days`
+        days, holds dates too. So do the rows of a code, in the column `by`, that is at midnight day after day.
         """
-        return replace(self, tells_dates=True, dates_by=by)
+        return replace(self, tells_dates=True, dates_by=by, min_days=min_days)
 
     def with_clock(self, name: str) -> "Column":
         return replace(self, clock=name)

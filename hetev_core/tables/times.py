@@ -85,7 +85,9 @@ def with_clock(dates: Times, clocks: pa.DictionaryArray) -> Times:
     return Times(pc.add(dates.utc, added), pc.add(dates.local, added), is_date, dates.unreadable)
 
 
-def only_dates(name: str, times: Times, codes: pa.DictionaryArray | None, habits: TimeHabits) -> pa.Array:
+def only_dates(
+    name: str, times: Times, codes: pa.DictionaryArray | None, min_days: int, habits: TimeHabits
+) -> pa.Array:
     """Which cells hold a date with no time of day. See Column.dated."""
     local = times.local.cast(pa.int64()).fill_null(1).to_numpy()
     days = local // DAY
@@ -93,7 +95,7 @@ def only_dates(name: str, times: Times, codes: pa.DictionaryArray | None, habits
     has_clock = ~midnight & _filled(times.local)
     if has_clock.any():
         habits.with_clock.add(name)
-    if name not in habits.with_clock or not midnight.any():
+    if not midnight.any() or (name not in habits.with_clock and len(np.unique(days[midnight])) >= min_days):
         return pa.array(midnight)
 
     is_date = times.written_as_date & (not habits.midnight_looks_like_a_date)
