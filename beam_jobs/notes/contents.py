@@ -12,7 +12,6 @@ from beam_jobs.notes.sources import Selection, read_files
 from beam_jobs.notes.tables import why_no_notes
 from beam_jobs.settings import Settings
 from beam_jobs.sources import open_source
-from beam_jobs.sources.physionet import PhysioNet2012
 from beam_jobs.tables import TableReader
 from clinical_text.documents import Note
 from hetev_core.errors import DataError
@@ -37,17 +36,16 @@ def source_contents(source: str, settings: Settings, reading: Reading | None = N
         return (EVENTS,)
     if not _starts_with_notes(source, files, reading):
         return (EVENTS,)
-    is_folder_with_tables = source not in files and "*" not in source and any(map(_is_plain_table, files))
-    if is_folder_with_tables:
+    is_folder = source not in files and "*" not in source
+    if is_folder and any(map(_may_hold_events, files)):
         with suppress(DataError):
-            # A folder of MEDS may hold a log file. PhysioNet's layout goes by names, and its content is not here.
-            if not isinstance(open_source(source, settings), PhysioNet2012):
-                return (EVENTS,)
+            open_source(source, settings)
+            return (EVENTS,)  # such as MEDS, with a log file in it
     return (NOTES,)
 
 
-def _is_plain_table(path: str) -> bool:
-    return is_table(path) and not is_document(path)
+def _may_hold_events(path: str) -> bool:
+    return (is_table(path) and not is_document(path)) or "outcomes-" in path.lower()
 
 
 def _has_a_note(tables: list[NoteFile], reading: Reading) -> bool:

@@ -30,10 +30,6 @@ class NotesRequest:
     diagnoses: str | None = None
     reading: Reading = field(default_factory=Reading)
 
-    def __post_init__(self) -> None:
-        if not isinstance(self.reading, Reading):
-            object.__setattr__(self, "reading", Reading(self.reading))
-
 
 def preprocess_notes(request: NotesRequest, lake: str, runner: Runner | None = None) -> None:
     runner = runner or Runner()

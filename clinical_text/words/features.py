@@ -45,17 +45,37 @@ class WordFeatures:
         """Each word's k-means class at several grains. A linear model learns more from these than from coordinates."""
         if self.vectors is None:
             return {}
-        from sklearn.cluster import KMeans
-        from sklearn.preprocessing import normalize
-
         rows, matrix = self.vectors
-        points, classes = normalize(matrix - matrix.mean(axis=0)), {word: list[str]() for word in rows}
+        centred = matrix - matrix.mean(axis=0)
+        points = centred / np.maximum(np.linalg.norm(centred, axis=1, keepdims=True), 1e-12)
         common = np.unique(points[:_WORDS_FOR_CLASSES], axis=0)
+        classes = {word: list[str]() for word in rows}
         for size in dict.fromkeys(min(size, max(len(common) // 3, 1)) for size in _VECTOR_CLASSES):
-            labels = KMeans(size, init="random", n_init=1, max_iter=15, random_state=0).fit(common).predict(points)
+            labels = _nearest(points, _k_means(common, size)).tolist()
             for word, row in rows.items():
                 classes[word].append(f"class{size}={labels[row]}")
         return classes
+
+
+def _k_means(points: np.ndarray, size: int) -> np.ndarray:
+    """The centres after at most 15 of Lloyd's rounds, from random points. A centre with no points stays put."""
+    centres = np.random.default_rng(0).choice(points, size, replace=False)
+    labels = np.full(len(points), -1)
+    for _ in range(15):
+        previous, labels = labels, _nearest(points, centres)
+        if (labels == previous).all():
+            break
+        used, firsts, counts = np.unique(np.sort(labels), return_index=True, return_counts=True)
+        centres[used] = np.add.reduceat(points[labels.argsort()], firsts) / counts[:, None]
+    return centres
+
+
+def _nearest(points: np.ndarray, centres: np.ndarray) -> np.ndarray:
+    """Each point's centre. It takes a few points at a time, as all the distances at once would fill gigabytes."""
+    # The nearest centre c has the largest p·c - |c|²/2, which one more coordinate makes a single product.
+    scorers = np.column_stack([centres, -(centres**2).sum(axis=1) / 2]).T.copy()
+    blocks = np.array_split(np.pad(points, [(0, 0), (0, 1)], constant_values=1), len(points) // 1024 + 1)
+    return np.concatenate([(block @ scorers).argmax(axis=1) for block in blocks])
 
 
 def has_gensim() -> bool:

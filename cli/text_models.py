@@ -1,1 +1,0 @@
-from hetev.text.models import TAGGERS, TEXT_OPTIONS  # noqa: F401

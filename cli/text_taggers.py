@@ -1,1 +1,0 @@
-from hetev.text.taggers import load_tagger  # noqa: F401
