@@ -25,12 +25,12 @@ def real_data() -> Path:
     return Path(os.environ["HETEV_TEST_DATA"]).resolve()
 
 
-def peer_python(name: str, *requirements: str) -> Path:
+def peer_python(name: str, *requirements: str, interpreter: str | Path = sys.executable) -> Path:
     """The interpreter of an environment that holds a competing tool, built on first use."""
     folder = SCRATCH / "peers" / name
     python, ready = folder / "bin" / "python", folder / "ready"
     if not ready.exists():
-        subprocess.run([sys.executable, "-m", "venv", "--clear", folder], check=True)
+        subprocess.run([interpreter, "-m", "venv", "--clear", folder], check=True)
         subprocess.run([python, "-m", "pip", "install", "--quiet", "--no-compile", *requirements], check=True)
         ready.touch()
     return python

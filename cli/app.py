@@ -12,7 +12,7 @@ from cli.process import tune_process
 from hetev_core.errors import NO_ROOM, DataError
 
 COMMANDS = {
-    "From records to a report": ("demo", "preprocess", "inspect", "train", "ablate", "report"),
+    "From records to a report": ("demo", "preprocess", "inspect", "label", "train", "ablate", "report"),
     "With an event model": ("predict", "explain", "export"),
     "With notes": ("extract", "evaluate", "agreement"),
 }
