@@ -8,14 +8,15 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from beam_jobs import stays
+from beam_jobs.billing import timed_by_admission
 from beam_jobs.engine.spill import Spill, Store, Stretch, gather, spill
-from beam_jobs.facts import DEATH, FACT, Facts
+from beam_jobs.facts import DEATH, FACT, OWN_LABEL, Facts
 from beam_jobs.settings import Settings
 from beam_jobs.sources.base import Part, Source
 from beam_jobs.tally import Tally
 from tfrecords_spec.coded import CodedRows, Text
-from tfrecords_spec.events import EVENT, sort_events
-from tfrecords_spec.histories import Histories, event_rows
+from tfrecords_spec.events import EVENT, number_patients, sort_events
+from tfrecords_spec.histories import OWN_LABELS, Histories, event_rows, timestamps
 from tfrecords_spec.ids import without_parts
 from tfrecords_spec.ragged import ranges
 
@@ -48,13 +49,18 @@ def read_part(part: Part, settings: Settings, store: Store, subject: str | None 
     return PartRead(spill(batches(), store), tally)
 
 
-def read_shard(source: Source, stretches: Sequence[Stretch]) -> Shard:
+def read_shard(source: Source, settings: Settings, stretches: Sequence[Stretch]) -> Shard:
     """The second stage: some buckets' rows become their patients' histories."""
-    events, coded_facts = sort_events(gather(stretches, EVENT)), gather(stretches, FACT)
-    timelines, happened = events.timelines, events.happened
-    facts = Facts.of_patients(coded_facts, pc.index_in(coded_facts.subjects, events.keys).fill_null(-1).to_numpy())
+    rows, coded_facts = gather(stretches, EVENT), gather(stretches, FACT)
+    keys, patient = number_patients(rows)
+    facts = Facts.of_patients(coded_facts, pc.index_in(coded_facts.subjects, keys).fill_null(-1).to_numpy())
     admissions, icu_stays = stays.link_stays(*source.stays(facts), facts.strings)
-    admission = stays.event_admissions(events, admissions)
+    rows, patient = timed_by_admission(rows, patient, admissions, settings.coding_delay_hours)
+    events = sort_events(rows, (keys, patient))
+    del rows, patient  # the largest thing in memory
+    timelines, happened = events.timelines, events.happened
+    admission = stays.admissions_of(admissions, timelines.patient, happened, events.admission_key)
+    del events
 
     died_in_hospital = stays.hospital_deaths(admissions, len(timelines))
     after_death = ranges(timelines.known_by(np.arange(len(timelines)), died_in_hospital), timelines.bounds[1:])
@@ -70,9 +76,18 @@ def read_shard(source: Source, stretches: Sequence[Stretch]) -> Shard:
         happened=happened,
         admission=admission,
         late_events=late_events,
+        own_labels=_own_labels(facts),
         admissions=admissions,
         icu_stays=icu_stays,
         death=stays.with_other_deaths(died_in_hospital, admissions, facts.of(DEATH)),
         split=pa.nulls(len(timelines), pa.string()),
     )
     return Shard(histories, coded_facts, len(after_death))
+
+
+def _own_labels(facts: Facts) -> pa.Table:
+    rows = facts.of(OWN_LABEL)
+    name, label = Text(rows["text"], facts.strings).to_arrow(), rows["value"] == 1
+    return pa.table(
+        [name, rows["subject"].astype(np.int32), timestamps(rows["start"].copy()), label], schema=OWN_LABELS
+    )

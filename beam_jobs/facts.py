@@ -22,6 +22,7 @@ FACT = np.dtype(
 """A row of CodedRows. The kinds are ADMISSION and ICU_STAY of tfrecords_spec.histories, these, and a source's own."""
 
 DEATH = "death"  # `start` is its time, or the end of its day
+OWN_LABEL = "own label"  # of the source's makers: `text` is its name, and `start` the prediction time
 SPLIT = "split"
 
 FactRows = NDArray[np.void]

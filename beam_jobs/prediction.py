@@ -20,7 +20,7 @@ from beam_jobs.sources.base import Source, check_tables
 from beam_jobs.sources.given import given_times, label_table
 from beam_jobs.tables import table_files
 from beam_jobs.tally import Tally
-from beam_jobs.tasks import Candidates, given_samples, task_samples, why_unsupported
+from beam_jobs.tasks import Candidates, given_samples, task_samples, why_no_times
 from beam_jobs.tasks.labels import given_candidates
 from hetev_core import progress
 from hetev_core.errors import DataError
@@ -89,7 +89,7 @@ def read_blocks(
 
         flow, without_samples = Counter[str](), 0
         for stretches in shards:
-            shard = read_shard(opened, stretches)
+            shard = read_shard(opened, chosen, stretches)
             if at_path:
                 found = _at_given_times(shard, given, at_path, labelled)
             elif task:
@@ -150,7 +150,7 @@ def _usable_task(task: Task | None, source: Source, labelled: bool, say: Callabl
         cause = "The run's prediction times were given with its labels"
     elif task.retrospective:
         cause = f"The prediction times of {task.name} are counted back from the future"
-    elif why_unsupported(task, source.traits):
+    elif why_no_times(task, source.traits):
         cause = f"These records give no prediction times for {task.name}"
     else:
         return task

@@ -12,11 +12,12 @@ class Settings(Struct, frozen=True):
     lab_delay_hours: float = 2
     culture_delay_hours: float = 72
     date_delay_hours: float = DATE_DELAY_HOURS
+    coding_delay_hours: float = 168  # from discharge until the billing codes are known
     keep_codes: tuple[str, ...] = ()  # let in although a rule would drop them
     split: Shares | None = None  # by default, the source's own splits, or else DEFAULT_SHARES
     reading: Reading = Reading()
 
     def __post_init__(self) -> None:
-        delays = (self.lab_delay_hours, self.culture_delay_hours, self.date_delay_hours)
+        delays = (self.lab_delay_hours, self.culture_delay_hours, self.date_delay_hours, self.coding_delay_hours)
         if not all(0 <= delay <= 8766 for delay in delays):
             raise DataError("A delay is from 0 to 8766 hours: a record cannot be known before it exists.")

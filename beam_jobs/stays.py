@@ -6,11 +6,12 @@ from numpy.typing import NDArray
 
 from beam_jobs.facts import FactRows, in_order
 from tfrecords_spec.coded import ABSENT, MISSING, Text
-from tfrecords_spec.events import SortedEvents, admission_key
+from tfrecords_spec.events import admission_key
 from tfrecords_spec.histories import DIED, NEVER, Stays
 from tfrecords_spec.ragged import at
 from tfrecords_spec.timeline import DAY
 
+_EVENTS_AT_ONCE = 1 << 16
 _SECOND_BITS = 39  # 17,000 years of seconds
 
 
@@ -51,19 +52,22 @@ def with_other_deaths(in_hospital: NDArray[np.int64], admissions: Stays, deaths:
     return np.where(in_hospital == NEVER, elsewhere, in_hospital)
 
 
-def event_admissions(events: SortedEvents, admissions: Stays) -> NDArray[np.int32]:
-    """Each event's row among the admissions, or -1: the one that the source names, or else the one under way."""
-    patient = events.timelines.patient
+def admissions_of(
+    admissions: Stays, patient: NDArray[np.int32], happened: NDArray[np.int64], key: NDArray[np.uint32]
+) -> NDArray[np.int32]:
+    """Each event's row among the admissions, or -1: the one with its admission_key, or else the one under way."""
     if not len(admissions):
         return np.full(len(patient), -1, np.int32)
-    row = _by_second(admissions.patient, admissions.start).searchsorted(_by_second(patient, events.happened), "right")
-    row = row.astype(np.int32) - 1
+    begun = _by_second(admissions.patient, admissions.start)
     end = np.where(admissions.end == MISSING, NEVER, admissions.end)
-    row[(admissions.patient[row] != patient) | (events.happened > end[row])] = -1
+    row = np.empty(len(patient), np.int32)
+    for first in range(0, len(row), _EVENTS_AT_ONCE):
+        some = slice(first, first + _EVENTS_AT_ONCE)
+        last = begun.searchsorted(_by_second(patient[some], happened[some]), "right") - 1
+        row[some] = np.where((admissions.patient[last] == patient[some]) & (happened[some] <= end[last]), last, -1)
 
-    named = np.flatnonzero(events.admission_key)
-    keys = admission_key(Text.of(admissions.id))
-    found = _find(admissions.patient, keys, patient[named], events.admission_key[named])
+    named = np.flatnonzero(key)
+    found = _find(admissions.patient, admission_key(Text.of(admissions.id)), patient[named], key[named])
     row[named[found >= 0]] = found[found >= 0]
     return row
 

@@ -52,6 +52,7 @@ def summarise(plan: Plan, draft: Draft, tally: Tally, shards: Sequence[ShardWrit
         zones=tally.zones,
         timelines_digest=digest,
         missing_tables=plan.source.missing_tables(),
+        understanding=plan.source.understanding(),
     )
 
 

@@ -20,6 +20,7 @@ def show_built(lake: Lake) -> None:
         say(f"Next: hetev extract {shlex.quote(lake.path)} --out cases, or hetev train word2vec{option}")
         return
     _show_heading(lake)
+    _show_understanding(lake)
     _show_samples(lake)
     say(f"Next: hetev inspect{option}, or hetev train helstm{option}")
 
@@ -38,6 +39,7 @@ def show_lake(lake: Lake) -> None:
     if lake.manifest.notes and not lake.manifest.events:
         return
     _show_heading(lake)
+    _show_understanding(lake)
     _show_rows(lake)
     _show_sources(lake)
     _show_cohorts(lake, lake.events.tasks)
@@ -65,6 +67,12 @@ def _show_heading(lake: Lake) -> None:
         f"{lake.path}: {total:,} events of {events.patients:,} patients, from {sum(events.rows_read.values()):,} rows "
         f"({events.layout}). Fingerprint {events.fingerprint}."
     )
+
+
+def _show_understanding(lake: Lake) -> None:
+    rows = [("" if column else table, column, meaning) for table, column, meaning in lake.events.understanding]
+    if rows:
+        print_table("How the tables were read", ["Table", "Column", "Read as"], rows)
 
 
 def _show_rows(lake: Lake) -> None:

@@ -40,6 +40,7 @@ def preprocess(
     lab_delay: float = 2,
     culture_delay: float = 72,
     date_delay: float = 24,
+    coding_delay: float = 168,
     only: str | None = None,
     icd: str | Sequence[str] | None = None,
     diagnoses: str | os.PathLike[str] | None = None,
@@ -68,6 +69,7 @@ def preprocess(
         lab_delay: hours from the draw to the result, for a lab with no store time.
         culture_delay: the same for microbiology.
         date_delay: hours after midnight at which an event with only a date is known.
+        coding_delay: hours after discharge at which an admission's billed diagnoses are known.
         only: "events" or "notes", of a source that has both.
         icd: keeps only the notes of admissions with these codes.
         diagnoses: the table of ICD codes, where the source lacks it.
@@ -96,6 +98,7 @@ def preprocess(
         lab_delay_hours=lab_delay,
         culture_delay_hours=culture_delay,
         date_delay_hours=date_delay,
+        coding_delay_hours=coding_delay,
         keep_codes=tuple(as_list(keep_code)),
         split=None if split is None else parse_shares("/".join(map(str, as_list(split)))),
         reading=reading,

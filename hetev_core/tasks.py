@@ -45,6 +45,7 @@ class Condition(_Part, frozen=True):
     rise: float | None = None  # at least this much over the baseline
     rise_factor: float | None = None  # at least this many times the baseline
     baseline_hours: float | None = None  # the baseline is the lowest result in this time before each result
+    given: str | None = None  # labels of that name that come with the source
     death: bool = False
     readmission: bool = False
     stay_over_hours: float | None = None

@@ -28,6 +28,7 @@ EVENT = np.dtype(
 """A row of CodedRows."""
 
 BIRTH = "MEDS_BIRTH"
+AGE = "HETEV_AGE"  # in years, at the event's time or else at the patient's first event
 BIRTH_CODES = rf"^({BIRTH}|SNOMED/184099003)$"
 SEX = r"^(mimic_\w+_)?(gender|sex)(/+|$)"
 """Events with these codes fill a timeline's birth_time and sex. The sex ends the code, or is the first category."""
@@ -37,10 +38,13 @@ _AGE_MASK = int((300 - 91.4) * YEAR)  # MIMIC-III writes ages over 89 as 300. Th
 _NEVER = np.iinfo(np.int64).max
 
 
+Patients = tuple[pa.StringArray, NDArray[np.int32]]
+"""The subjects who have rows, in order, and each row's place among them."""
+
+
 @dataclass(frozen=True)
 class SortedEvents:
     timelines: Timelines
-    keys: pa.StringArray  # each timeline's subject, as the rows named it
     happened: NDArray[np.int64]  # by event
     admission_key: NDArray[np.uint32]
 
@@ -50,10 +54,10 @@ def admission_key(ids: Text) -> NDArray[np.uint32]:
     return ids.lookup(pa.array((hashes(ids.values) | 1).astype(np.uint32)), 0)
 
 
-def sort_events(events: CodedRows) -> SortedEvents:
+def sort_events(events: CodedRows, patients: Patients | None = None) -> SortedEvents:
     """A timeline for each subject who has rows, by ascending id. `events` comes from CodedRows.concat."""
-    keys, patient = _patients(events)
-    demographic = np.flatnonzero(events.text("code").matches(f"{SEX}|{BIRTH_CODES}"))
+    keys, patient = patients or number_patients(events)
+    demographic = np.flatnonzero(events.text("code").matches(f"{SEX}|{BIRTH_CODES}|^{AGE}$"))
     birth_time, sex, used = _demographics(events, demographic, patient, len(keys))
     is_event = np.ones(len(patient), bool)
     is_event[used] = False
@@ -75,14 +79,14 @@ def sort_events(events: CodedRows) -> SortedEvents:
         for name, column in columns.items():
             column[piece] = rows[name]
 
-    first_time = np.where(np.diff(bounds) > 0, at(time, bounds[:-1], MISSING), birth_time)
-    birth_time[(birth_time != MISSING) & (first_time - birth_time > 200 * YEAR)] += _AGE_MASK
+    first_time = np.where(np.diff(bounds) > 0, at(time, bounds[:-1], MISSING), MISSING)
+    _births_from_ages(birth_time, events, demographic, patient, first_time)
+    birth_time[(birth_time != MISSING) & (birth_time + 200 * YEAR < first_time)] += _AGE_MASK
     timelines = Timelines(without_parts(keys), birth_time, sex, bounds, events.strings, time, code, category, value)
-    return SortedEvents(timelines, keys, happened, admission)
+    return SortedEvents(timelines, happened, admission)
 
 
-def _patients(events: CodedRows) -> tuple[pa.StringArray, NDArray[np.int32]]:
-    """The subjects who have rows, in order, and each row's place among them."""
+def number_patients(events: CodedRows) -> Patients:
     subject = events.rows["subject"].astype(np.intp)
     present = np.flatnonzero(np.bincount(subject, minlength=len(events.subjects)))
     order = present[id_order(events.subjects.take(present)).to_numpy()]
@@ -106,12 +110,29 @@ def _demographics(
     ending = code.map(lambda codes: pc.replace_substring_regex(codes, f"(?i){SEX}", ""))
     spelled = ending.where(~ending.among([""])).otherwise(Text(rows[CATEGORIES[0]], events.strings))
     spelling = spelled.lookup(pc.index_in(pc.utf8_upper(spelled.values), _SEX_SPELLINGS).fill_null(-1), -1)
-    stated = np.flatnonzero((spelling >= 0) & ~is_birth)
+    stated = np.flatnonzero((spelling >= 0) & code.matches(SEX))
     stated = stated[np.lexsort((spelling[stated], time[stated], patient[stated]))]
     earliest = stated[starts(patient[stated])]
     sex = np.zeros(patients, np.int8)
     sex[patient[earliest]] = 1 + spelling[earliest] // 2
-    return birth_time, sex, positions[is_birth | (spelling >= 0)]
+    return birth_time, sex, positions[~code.matches(SEX) | (spelling >= 0)]
+
+
+def _births_from_ages(
+    birth_time: NDArray[np.int64],
+    events: CodedRows,
+    positions: NDArray[np.intp],
+    patient: NDArray[np.int32],
+    first_time: NDArray[np.int64],
+) -> None:
+    """Fills in the unknown birth times from each patient's earliest AGE row among those at the positions."""
+    rows, patient = events.rows.take(positions), patient[positions]
+    time, age = np.where(rows["time"] == MISSING, first_time[patient], rows["time"]), rows[VALUES[0]]
+    usable = Text(rows["code"], events.strings).among([AGE]) & (age >= 0) & (age < 1000) & (time != MISSING)
+    stated = np.flatnonzero(usable & (birth_time[patient] == MISSING))
+    stated = stated[np.lexsort((age[stated], time[stated], patient[stated]))]
+    earliest = stated[starts(patient[stated])]
+    birth_time[patient[earliest]] = time[earliest] - (age[earliest].astype(np.float64) * YEAR).astype(np.int64)
 
 
 def _in_order(rows: NDArray[np.void], lengths: NDArray[np.int64]) -> NDArray[np.void]:

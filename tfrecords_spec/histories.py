@@ -29,6 +29,11 @@ EVENT_ROWS = pa.schema(
         ("category_1", pa.string()),
     ]
 )
+OWN_LABELS = pa.schema(
+    [("name", pa.string()), ("patient", pa.int32()), ("time", pa.timestamp("us")), ("label", pa.bool_())]
+)
+BILLED = "BILLED"
+"""Starts the code of an event that was assigned after discharge."""
 
 
 @dataclass(frozen=True)
@@ -93,6 +98,7 @@ class Histories:
     happened: NDArray[np.int64]  # by event: when blood was drawn, say, where `timelines.time` has the result's time
     admission: NDArray[np.int32]  # by event: the row among the admissions, or -1
     late_events: pa.Table  # EVENT_ROWS of those that happened before death and became known after it
+    own_labels: pa.Table  # OWN_LABELS that came with the source, sorted by patient and time
     admissions: Stays
     icu_stays: Stays
     death: NDArray[np.int64]  # by patient, in hospital or after it; NEVER where none is on record
@@ -103,9 +109,14 @@ class Histories:
 
     @cached_property
     def last_known(self) -> NDArray[np.int64]:
-        """The time of each patient's last event, or MISSING."""
-        bounds = self.timelines.bounds
-        return np.where(np.diff(bounds) > 0, at(self.timelines.time, bounds[1:] - 1, MISSING), MISSING)
+        """The time of each patient's last event, or MISSING. Billing codes come when the patient has long left."""
+        timelines = self.timelines
+        own = np.flatnonzero(~Text(timelines.code, timelines.strings).matches(f"^{BILLED}//"))
+        bounds = own.searchsorted(timelines.bounds)
+        last = np.full(len(timelines), MISSING)
+        has_events = np.diff(bounds) > 0
+        last[has_events] = timelines.time[own[bounds[1:][has_events] - 1]]
+        return last
 
     def events(self, wanted: Callable[[Text], Mask]) -> pa.Table:
         """EVENT_ROWS of the events whose codes are `wanted`, sorted by patient and by when they happened."""
@@ -124,6 +135,7 @@ class Histories:
             "stays": pa.concat_tables(self.stays(unit).to_table(unit, subject_id) for unit in (ADMISSION, ICU_STAY)),
             "origins": pa.table({"delay": delay, "admission": self.admission}),
             "late_events": self.late_events,
+            "own_labels": self.own_labels,
         }
 
     @classmethod
@@ -134,6 +146,7 @@ class Histories:
             happened=timelines.time - integers(tables["origins"]["delay"]),
             admission=tables["origins"]["admission"].to_numpy(),
             late_events=tables["late_events"],
+            own_labels=tables["own_labels"],
             admissions=Stays.from_table(ADMISSION, tables["stays"]),
             icu_stays=Stays.from_table(ICU_STAY, tables["stays"]),
             death=np.where(death == MISSING, NEVER, death),

@@ -32,6 +32,8 @@ _END_OF_LIFE_ITEMS = _mimic_items(
     *(229150, 229151, 229152, 229153, 229154, 229155),  # palliative care plan
 )
 
+_END_OF_LIFE_DIAGNOSES = r"^BILLED//.*ICD\w*//(V66\.?7|V49\.?86|Z51\.?5|Z66)$"  # palliative care, do not resuscitate
+
 DEATH_CODES = r"^(MEDS_DEATH|SNOMED/419620001|DEATH)(/|$)"
 _DISCHARGE_CODES = "|".join(
     [
@@ -64,7 +66,7 @@ def giveaways(
     code: Text, categories: Sequence[Text], untimed: Mask | None = None, keep_codes: Sequence[str] = ()
 ) -> Iterator[tuple[str, Mask]]:
     """Each rule, with the rows that it drops. The user vouches for `keep_codes`."""
-    end_of_life = code.matches(f"{_END_OF_LIFE}|{_END_OF_LIFE_ITEMS}")
+    end_of_life = code.matches(f"{_END_OF_LIFE}|{_END_OF_LIFE_ITEMS}|{_END_OF_LIFE_DIAGNOSES}")
     discharge = code.matches(f"{_DISCHARGE_CODES}|{BILLING_CODES}")
     for category in categories:
         end_of_life |= category.matches(_END_OF_LIFE)

@@ -11,9 +11,6 @@ from hetev_core.tables import UnreadableRow
 FORMAT_VERSION = 2
 MANIFEST = "manifest.json"
 
-SAMPLE_SCHEMA = pa.schema(
-    {"subject_id": pa.int64(), "prediction_time": pa.timestamp("us"), "boolean_value": pa.bool_()}
-)
 CODE_SCHEMA = pa.schema([("code", pa.string()), ("source", pa.string()), ("description", pa.string())])
 
 
@@ -38,6 +35,7 @@ class Traits(Struct, frozen=True):
     adults_only: bool = False  # its makers have chosen the cohort, so an age limit of 18 or less is not applied again
     flags: bool = False  # the laboratory's verdict is a result's category "abnormal"
     readmissions: bool = True  # a patient's later admissions are on record, in their order
+    labels: tuple[str, ...] = ()  # the names of those that come with it
 
 
 class SourceSummary(Struct):
@@ -65,6 +63,7 @@ class Events(Struct):
     zones: dict[str, str] = {}  # a file for each kind of time zone, which later labels must agree with
     timelines_digest: int = 0  # the sum of the records' checksums
     missing_tables: list[str] = []  # those that the layout can have and this source lacks
+    understanding: list[tuple[str, str, str]] = []  # table, column and meaning; column "" is the table itself
 
 
 class Notes(Struct):

@@ -33,7 +33,7 @@ class ShardWritten:
 
 def write_shard(plan: Plan, tally: Tally, draft: Draft, number: int, stretches: Sequence[Stretch]) -> ShardWritten:
     """`tally` is that of the whole source."""
-    shard = read_shard(plan.source, stretches)
+    shard = read_shard(plan.source, plan.request.settings, stretches)
     timelines = shard.histories.timelines
     if plan.splits_given:
         split = given_splits(shard.facts, timelines.subject_id)

@@ -38,6 +38,11 @@ class Table:
     convert: Callable[[Rows], None]
     needs_rows: bool = False  # a header alone is an error
 
+    @property
+    def roles(self) -> list[str]:
+        """What --column may name."""
+        return list(self.columns)
+
     def parts(self) -> Iterator["Part"]:
         """Small files are read together, so that they share their spill files."""
         group: dict[str, int] = {}
@@ -64,7 +69,7 @@ class Table:
 def check_tables(tables: Sequence[Table], settings: Settings) -> None:
     """Reads each header, and refuses a --column that fits none."""
     headers = [table.check(TableReader(table.columns, settings.reading)) for table in tables]
-    roles = dict.fromkeys(role for table in tables for role in table.columns)
+    roles = dict.fromkeys(role for table in tables for role in table.roles)
     check_named_columns(settings.reading, roles, headers)
 
 
@@ -123,6 +128,10 @@ class Source(ABC):
 
     def missing_tables(self) -> list[str]:
         """Those that the layout can have, and can do without, and this source lacks."""
+        return []
+
+    def understanding(self) -> list[tuple[str, str, str]]:
+        """For a layout that is not fixed: each table and column with how it is read. Column "" is the table itself."""
         return []
 
     def split_files(self) -> Files:

@@ -28,7 +28,7 @@ from hetev_core.tables import (
     Columns,
     Reading,
 )
-from tfrecords_spec.histories import ADMISSION, ICU_STAY
+from tfrecords_spec.histories import ADMISSION, BILLED, ICU_STAY
 from tfrecords_spec.manifest import Traits
 
 III, IV = "MIMIC-III", "MIMIC-IV"
@@ -82,6 +82,7 @@ _RULES = {
         "inputevents_mv": _TIMED_INPUTS,
         "procedureevents_mv": _PROCEDURES,
         "prescriptions": _rule(MimicTables.prescriptions_iii, startdate=_day, **_DRUG),
+        "diagnoses_icd": _rule(MimicTables.diagnoses_iii, hadm_id=ID, icd9_code=_text),
         **_SHARED,
     },
     IV: {
@@ -90,9 +91,11 @@ _RULES = {
         "inputevents": _TIMED_INPUTS,
         "procedureevents": _PROCEDURES,
         "prescriptions": _rule(MimicTables.prescriptions_iv, starttime=_time, **_DRUG),
+        "diagnoses_icd": _rule(MimicTables.diagnoses_iv, hadm_id=ID, icd_code=_text, icd_version=ID),
         **_SHARED,
     },
 }
+_OPTIONAL = ("diagnoses_icd",)
 _DICTIONARIES = ("d_items", "d_labitems")
 _ITEM_COLUMNS = {
     "itemid": VERBATIM,
@@ -100,7 +103,8 @@ _ITEM_COLUMNS = {
     "category": VERBATIM.or_empty,
     "fluid": VERBATIM.optional,
 }
-_NAMES = {*_RULES[III], *_RULES[IV], *_DICTIONARIES}
+_DIAGNOSIS_COLUMNS = {"icd_code": VERBATIM.or_named("icd9_code"), "icd_version": ID.optional, "long_title": VERBATIM}
+_NAMES = {*_RULES[III], *_RULES[IV], *_DICTIONARIES, "d_icd_diagnoses"}
 _SHARD_NUMBER = re.compile(r"[-_.]*(part[-_]?)?\d+(-of-\d+)?$")
 
 _LAB_CATEGORY = re.compile(r"labs|chemistry|coags|enzymes|hematology|heme/coag|drug level|urine|csf|.*([av]bg|gases).*")
@@ -133,10 +137,10 @@ class Mimic(Source):
     @classmethod
     def recognise(cls, path: str, files: Files, settings: Settings) -> Self | None:
         found = files_by_table(files)
-        if len(found) < 2:
+        if len(found.keys() - _OPTIONAL) < 2:
             return None
         layout = max(_RULES, key=lambda version: len(found.keys() & _RULES[version].keys()))
-        if missing := [name for name in (*_RULES[layout], *_DICTIONARIES) if name not in found]:
+        if missing := [name for name in (*_RULES[layout], *_DICTIONARIES) if name not in (*found, *_OPTIONAL)]:
             names = ", ".join(f"{name.upper() if layout == III else name}.csv" for name in missing)
             raise DataError(f"{path} looks like {layout}, but has no {names} (plain, .gz or .parquet).")
         return cls(layout, found, settings.reading)
@@ -153,7 +157,11 @@ class Mimic(Source):
         return [
             Table(name, self.files[name], columns, partial(convert, rules))
             for name, (convert, columns) in _RULES[self.layout].items()
+            if name in self.files
         ]
+
+    def missing_tables(self) -> list[str]:
+        return [name for name in _OPTIONAL if name not in self.files]
 
     def describe(self, codes: Sequence[str]) -> list[tuple[str, str]]:
         icu = {item["itemid"]: item["label"] for item in self._items("d_items")}
@@ -161,13 +169,24 @@ class Mimic(Source):
             item["itemid"]: ", ".join(filter(None, [item["label"], (item["fluid"] or "").lower()]))
             for item in self._items("d_labitems")
         }
+        diagnoses = self._diagnosis_titles()
         described = []
         for code in codes:
             prefix, item, unit, *_ = [*code.split("//", 2), "", ""]
+            if prefix == BILLED:
+                described.append(("diagnoses", f"Earlier diagnosis: {diagnoses.get((item, unit), f'{item} {unit}')}"))
+                continue
             kind, template = _KINDS.get(prefix, ("admissions", prefix))
             name = template.format((labs if prefix == "LAB" else icu).get(item) or item)
             described.append((kind, f"{name} ({unit})" if unit else name))
         return described
+
+    def _diagnosis_titles(self) -> dict[tuple[str, str], str]:
+        """By system and code, where the source has the dictionary."""
+        paths = self.files.get("d_icd_diagnoses", {})
+        rows = TableReader(_DIAGNOSIS_COLUMNS, self.reading).read(*paths).to_pydict()
+        systems = ["ICD10" if version == 10 else "ICD9" for version in rows["icd_version"]]
+        return dict(zip(zip(systems, rows["icd_code"], strict=True), rows["long_title"], strict=True))
 
     def _items(self, dictionary: str) -> list[dict[str, str]]:
         reader = TableReader(_ITEM_COLUMNS, self.reading)

@@ -98,6 +98,13 @@ class MimicTables:
         code, ended = item.prefixed("PROCEDURE_END"), np.maximum(start, end)
         rows.add_events(_stored(rows, ended), code, [], [(end - start) / HOUR], end != MISSING, happened=ended)
 
+    def diagnoses_iii(self, rows: Rows) -> None:
+        _add_diagnoses(rows, rows.text("icd9_code").prefixed("ICD9"))
+
+    def diagnoses_iv(self, rows: Rows) -> None:
+        system = Text.choose("ICD10", ICD9=rows.integers("icd_version") == 9)
+        _add_diagnoses(rows, system.joined(rows.text("icd_code")).where(rows.text("icd_code").present))
+
     def prescriptions_iii(self, rows: Rows) -> None:
         known = _day_end(rows, "startdate")
         rows.drop(NO_TIME, known == MISSING)
@@ -123,6 +130,11 @@ def _add_patients(rows: Rows, birth: Times) -> None:
     rows.add_births(birth)
     rows.add_sexes(rows.text("gender"))
     rows.add_deaths(_later(rows.integers("dod"), 24))
+
+
+def _add_diagnoses(rows: Rows, code: Text) -> None:
+    rows.drop("no code", ~code.present)
+    rows.add_billed(code, admission=rows.text("hadm_id"))
 
 
 def _add_prescriptions(rows: Rows, known: Times) -> None:

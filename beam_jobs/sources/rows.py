@@ -10,13 +10,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from beam_jobs.facts import DEATH, FACT
+from beam_jobs.billing import WHEN_CODED
+from beam_jobs.facts import DEATH, FACT, OWN_LABEL
 from beam_jobs.settings import Settings
 from tfrecords_spec import leaks
 from tfrecords_spec.coded import MISSING, CodedRows, Mask, Text, integers
 from tfrecords_spec.event_table import NO_TIME, known_times
-from tfrecords_spec.events import BIRTH, CATEGORIES, EVENT, VALUES, admission_key
-from tfrecords_spec.histories import ADMISSION, ICU_STAY, UNKNOWN
+from tfrecords_spec.events import AGE, BIRTH, CATEGORIES, EVENT, VALUES, admission_key
+from tfrecords_spec.histories import ADMISSION, BILLED, ICU_STAY, UNKNOWN
 
 Times = NDArray[np.int64]
 """In microseconds, with MISSING for an empty cell."""
@@ -108,6 +109,20 @@ class Rows:
         }
         self.events.append(CodedRows.pack(EVENT, self.kept & where, self.subject, **columns))
 
+    def add_billed(
+        self, code: Text, where: Mask | bool = True, *, admission: Text | None = None, happened: Times | None = None
+    ) -> None:
+        """Adds events `BILLED//code`, which are known some days after their admission ends, and else never.
+
+        That admission is the one with the id, or else the one that was under way when they happened.
+        """
+        happened = np.full(len(self.kept), MISSING) if happened is None else happened
+        self.add_events(WHEN_CODED, code.prefixed(BILLED), where=where, happened=happened, admission=admission)
+
+    def add_ages(self, years: NDArray[np.float64], time: Times | int | None = None, where: Mask | bool = True) -> None:
+        """For patients without a birth time: their age at `time`, or else at their first event."""
+        self.add_events(time, AGE, values=[years], where=~np.isnan(years) & where)
+
     def add_births(self, time: Times, where: Mask | bool = True) -> None:
         self.add_events(time, BIRTH, where=where)
 
@@ -137,6 +152,10 @@ class Rows:
     def add_deaths(self, time: Times, where: Mask | bool = True) -> None:
         """Deaths on record, in hospital or after it."""
         self.add_facts(DEATH, (time != MISSING) & where, start=time)
+
+    def add_own_labels(self, name: str, time: Times, label: Mask, where: Mask | bool = True) -> None:
+        """Labels that come with the source, for a task whose outcome is `given = name`. List it in Traits.labels."""
+        self.add_facts(OWN_LABEL, where, start=time, text=name, value=label)
 
     def add_stay_facts(self, kind: str, where: Mask | bool = True, **fields: Any) -> None:
         """Like `add_facts`, for those whose times show how far the source's records reach."""

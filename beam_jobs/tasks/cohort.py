@@ -9,23 +9,35 @@ from beam_jobs.tasks.results import find_results
 from beam_jobs.tasks.stays import last_seen_in, sound_admissions
 from hetev_core.tasks import Predict, Task
 from tfrecords_spec.coded import MISSING, Mask, Text
-from tfrecords_spec.histories import ADMISSION, ICU_STAY, OUTCOMES, UNKNOWN, Histories
+from tfrecords_spec.histories import ADMISSION, BILLED, ICU_STAY, OUTCOMES, UNKNOWN, Histories
 from tfrecords_spec.manifest import Traits
 from tfrecords_spec.ragged import at, ranges
 from tfrecords_spec.timeline import DAY, HOUR, YEAR, microseconds
 
 ADULT_AGE = 18
 _SOUND = "not of negative length, after a death or within another admission"
-_ARRIVALS = "^(HOSPITAL_ADMISSION|ICU_ADMISSION|TRANSFER_TO//)"
+_ARRIVALS = f"^(HOSPITAL_ADMISSION|ICU_ADMISSION|TRANSFER_TO//|{BILLED}//)"
 _PLURALS = {ADMISSION: "admissions", ICU_STAY: "ICU stays"}
 _ENDINGS = {"died": "death", "home": "discharge home", "elsewhere": "discharge elsewhere"}
 
 
-def why_unsupported(task: Task, traits: Traits) -> str | None:
-    """What the source lacks for the task, if anything."""
-    unit, conditions = task.cohort.unit, task.outcome.conditions
+def why_no_times(task: Task, traits: Traits) -> str | None:
+    """What the source lacks for the task's prediction times, if anything."""
+    unit = task.cohort.unit
     if unit in _PLURALS and unit not in traits.stays:
         return f"it records no {_PLURALS[unit]} with their starts and ends"
+    if (task.predict.at or task.retrospective) and unit in _PLURALS and ADMISSION not in traits.stays:
+        return "it does not record when stays really ended"
+    return None
+
+
+def why_unsupported(task: Task, traits: Traits) -> str | None:
+    """What the source lacks for the task's prediction times or its labels, if anything."""
+    conditions = task.outcome.conditions
+    if task.outcome.given and task.outcome.given not in traits.labels:
+        return f"it comes with no labels of {task.outcome.given}"
+    if reason := why_no_times(task, traits):
+        return reason
     if any(condition.death for condition in conditions) and task.outcome.within_hours and ADMISSION not in traits.stays:
         return "it does not record when patients died"
     if any(condition.readmission for condition in conditions) and not traits.readmissions:
@@ -55,7 +67,8 @@ def task_samples(histories: Histories, task: Task, traits: Traits, records_end: 
         admitted = histories.admissions.start[stays.admission[found.stay]]
         step = "with an event in the admission by the prediction time"
         found.keep(step, _has_event(histories, found.patient, admitted, found.time))
-    outcomes.label(found, histories, task.outcome, traits, records_end)
+    if not why_unsupported(task, traits):  # Records that cannot be labelled can still be scored.
+        outcomes.label(found, histories, task.outcome, traits, records_end)
     return found
 
 

@@ -4,13 +4,14 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from beam_jobs.tasks.candidates import NEGATIVE, NOT_KNOWN, POSITIVE, Candidates
 from beam_jobs.tasks.results import find_results
 from beam_jobs.tasks.stays import last_seen_in, sound_admissions
 from hetev_core.tasks import Condition, Outcome
-from tfrecords_spec.coded import MISSING, Mask
+from tfrecords_spec.coded import MISSING, Mask, integers
 from tfrecords_spec.histories import DIED, NEVER, UNKNOWN, Histories
 from tfrecords_spec.manifest import Traits
 from tfrecords_spec.ragged import at, search_by_patient
@@ -62,6 +63,8 @@ def label(found: Candidates, histories: Histories, outcome: Outcome, traits: Tra
     for condition in outcome.conditions:
         if condition.death:
             verdicts.append(_death(spans, outcome))
+        elif condition.given:
+            verdicts.append(_given(spans, condition.given, outcome))
         elif condition.readmission:
             verdicts.append(_readmission(spans, records_end))
         elif condition.stay_over_hours is not None:
@@ -89,6 +92,20 @@ def _death(spans: _Spans, outcome: Outcome) -> _Verdicts:
     left_alive = (ending != DIED) & (ending != UNKNOWN)
     seen_later = np.maximum(end, last_seen_in(spans.histories, spans.found.unit)[spans.found.stay]) > spans.end
     return _Verdicts(happened, ~happened & (left_alive | seen_later | (death != NEVER)), death, too_early)
+
+
+def _given(spans: _Spans, name: str, outcome: Outcome) -> _Verdicts:
+    """The source's own label at the prediction time itself. It turns true `within_hours` before the outcome."""
+    labels, found = spans.histories.own_labels, spans.found
+    labels = labels.filter(pc.equal(labels["name"], name))
+    patient, time, is_true = labels["patient"].to_numpy(), integers(labels["time"]), labels["label"].to_numpy()
+
+    def has_label(wanted: Mask) -> Mask:
+        return _first_between(patient[wanted], time[wanted], found.patient, found.time - 1, found.time) != NEVER
+
+    turned = _first_between(patient[is_true], time[is_true], found.patient, np.full(len(found), MISSING), found.time)
+    onset = np.where(turned == NEVER, NEVER, turned + microseconds(outcome.within_hours or 0))
+    return _Verdicts(has_label(is_true), has_label(~is_true), onset, onset <= spans.start)
 
 
 def _readmission(spans: _Spans, records_end: int) -> _Verdicts:
