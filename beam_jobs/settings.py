@@ -4,6 +4,7 @@ from msgspec import Struct
 
 from hetev_core.errors import DataError
 from hetev_core.tables import Reading
+from tfrecords_spec.concepts import ConceptRow
 from tfrecords_spec.event_table import DATE_DELAY_HOURS
 from tfrecords_spec.splits import Shares
 
@@ -15,6 +16,8 @@ class Settings(Struct, frozen=True):
     coding_delay_hours: float = 168  # from discharge until the billing codes are known
     keep_codes: tuple[str, ...] = ()  # let in although a rule would drop them
     split: Shares | None = None  # by default, the source's own splits, or else DEFAULT_SHARES
+    concepts: tuple[ConceptRow, ...] = ()  # the user's own codes
+    five_columns: bool = False  # reads an event table as 0.2.0 did, for the runs of that release
     reading: Reading = Reading()
 
     def __post_init__(self) -> None:

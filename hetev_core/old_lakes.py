@@ -47,8 +47,8 @@ def sample_patients(samples: pa.Table, subject_id: pa.Array) -> pa.ChunkedArray:
 
 
 def upgrade_settings(settings: Mapping[str, Any], layout: str) -> dict[str, Any]:
-    """A format 1 run may have learned from codes that are now left out of an event table, and must still see them."""
-    return {**settings, "keep_codes": ["*"] if layout == "event table" else []}
+    """A format 1 run must see records as 0.2.0 read them, with the codes that are now left out of an event table."""
+    return {**settings, "five_columns": True, "keep_codes": ["*"] if layout == "event table" else []}
 
 
 def needs_format_2(lake: str, what: str) -> DataError:

@@ -1,6 +1,6 @@
 """The manifest: written last, it alone says which files make up a lake."""
 
-from typing import Any
+from typing import Any, Literal
 
 import pyarrow as pa
 from msgspec import Struct
@@ -35,6 +35,7 @@ class Traits(Struct, frozen=True):
     adults_only: bool = False  # its makers have chosen the cohort, so an age limit of 18 or less is not applied again
     flags: bool = False  # the laboratory's verdict is a result's category "abnormal"
     readmissions: bool = True  # a patient's later admissions are on record, in their order
+    dates: Literal["real", "shifted", "invented"] = "real"  # shifted for each patient, or made up from offsets
     labels: tuple[str, ...] = ()  # the names of those that come with it
 
 

@@ -42,7 +42,7 @@ def _rule(convert: Callable[[MimicTables, Rows], None], **columns: Column) -> Ru
 
 _written_time = TIME.or_empty.ignoring_zones(UTC)  # BigQuery puts UTC after times that have no zone.
 _day = TIME.or_empty.ignoring_zones(UTC, SHIFTED, UNZONED)
-_time, _text, _number = _written_time.dated(), CODE.or_empty, NUMBER.or_empty
+_time, _text, _number = _written_time.dated(min_days=3), CODE.or_empty, NUMBER.or_empty
 _CHARTED = {"itemid": CODE, "charttime": _time, "storetime": _time}
 _TIMED = {"itemid": CODE, "starttime": _time, "endtime": _time, "storetime": _time, "statusdescription": _text}
 _RESULT = {"value": _text, "valuenum": _number, "valueuom": _text}
@@ -132,7 +132,7 @@ class Mimic(Source):
     files: dict[str, Files]
     reading: Reading
 
-    traits = Traits(stays=(ADMISSION, ICU_STAY), flags=True)
+    traits = Traits(stays=(ADMISSION, ICU_STAY), flags=True, dates="shifted")
 
     @classmethod
     def recognise(cls, path: str, files: Files, settings: Settings) -> Self | None:

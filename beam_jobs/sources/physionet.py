@@ -75,7 +75,7 @@ class PhysioNet2012(Source):
 
     layout = "PhysioNet 2012"
     # Its admissions have no ends. Results stay comparable with the challenge's by keeping all its stays.
-    traits = Traits(stays=(ICU_STAY,), adults_only=True, readmissions=False)
+    traits = Traits(stays=(ICU_STAY,), adults_only=True, readmissions=False, dates="invented")
 
     @classmethod
     def recognise(cls, path: str, files: Files, settings: Settings) -> Self | None:
