@@ -16,14 +16,23 @@ SPECIFIC = {"troponin_t", "troponin_i", "troponin", "ck_mb", "cardiac_markers"}
 
 _UNITS = {"ng_per_ml": "ng/mL", "ng_per_l": "ng/L", "u_per_l": "U/L"}
 _SCALES = {"ng/mL": ("ng/mL", 1), "ng/L": ("ng/mL", 1e-3), "U/L": ("U/L", 1)}
+_TROPONIN_UNITS = {"ng/ml": "ng/mL", "ug/l": "ng/mL", "µg/l": "ng/mL", "ng/l": "ng/L", "pg/ml": "ng/L"}
 _BARE = "bare"
 _CHANGE = 1.2  # The Universal Definition's working test of a rise or fall is a change of over 20%.
 
 
 class Limits:
-    """Upper limits of normal. Each change reads like `troponin T=14 ng/L`."""
+    """Upper limits of normal.
 
-    def __init__(self, changes: Iterable[str] = ()) -> None:
+    Args:
+        changes: Each reads like `troponin T=14 ng/L`.
+        troponin_unit: `ng/mL` or `ng/L`, the unit of a troponin that a note gives without one.
+    """
+
+    def __init__(self, changes: Iterable[str] = (), troponin_unit: str | None = None) -> None:
+        self.troponin_unit = _TROPONIN_UNITS.get(troponin_unit.strip().lower()) if troponin_unit else None
+        if troponin_unit and not self.troponin_unit:
+            raise DataError(f"The unit of a bare troponin should be ng/mL or ng/L, not {troponin_unit!r}.")
         self.table = tomllib.loads(files(__package__).joinpath("limits.toml").read_text("utf-8"))
         names, units = {plain_name(name): name for name in self.table}, {unit.lower(): unit for unit in _SCALES}
         for change in changes:
@@ -117,6 +126,8 @@ class _Report:
         unit = next((result.unit for result in results if result.unit), None)
         if not unit and values and (trailing := sentence.search("lab_unit", self.name_end, self.end)):
             unit = self._unit(trailing)
+        if not unit and _family(self.mention.analyte) == "troponin":
+            unit = self.limits.troponin_unit
         if not unit and results and results[0].value >= 1 and self._is_sensitive_troponin():
             unit = "ng/L"
         self.starred = any("*" in sentence.tokens.words[value.start() : value.end()] for value in values)

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from datetime import datetime
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from clinical_text.ami.biomarkers import SPECIFIC, Limits, trend
 from clinical_text.ami.evidence import (
@@ -67,7 +67,7 @@ class LabResult(NamedTuple):
 
 
 class Case(NamedTuple):
-    verdicts: dict[str, str]  # the criteria, whas, ami and biomarker_trend
+    verdicts: dict[str, Any]  # the columns of cases.csv: all text, but for ami_probability
     citations: list[Citation]
 
 
@@ -100,7 +100,11 @@ def judge_case(notes: Sequence[NoteFindings], labs: Sequence[LabResult], limits:
     citations = [citation._replace(verdict=verdicts[citation.criterion]) for citation in citations]
     troponins = [results for analyte, results in series.items() if analyte.startswith("troponin")]
     moves = trend(troponins) or trend(series.values())
-    return Case(verdicts | {"whas": worcester(verdicts), "biomarker_trend": moves}, citations)
+    if verdicts[AMI] == YES:
+        conclusion = {"subtype": "unspecified", "ami_probability": 0.75, "reason": "An acute MI is diagnosed."}
+    else:
+        conclusion = {"subtype": "", "ami_probability": 0.05, "reason": "No acute MI is diagnosed."}
+    return Case(verdicts | conclusion | {"whas": worcester(verdicts), "biomarker_trend": moves}, citations)
 
 
 def worcester(verdicts: dict[str, str]) -> str:

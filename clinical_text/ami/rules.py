@@ -38,14 +38,16 @@ def locate_mentions(
 
 
 class Rules:
-    """`terms` extend the lexicon, and `limits` change the upper limits of normal.
+    """`terms` extend the lexicon. `limits` and `troponin_unit` are those of `Limits`.
 
     >>> Rules().read("She denies chest pain.").spans
     [Span(start=11, end=21, type='Symptom', assertion='Absent')]
     """
 
-    def __init__(self, terms: Iterable[tuple[str, str]] = (), limits: Iterable[str] = ()) -> None:
-        self.lexicon, self.limits = Lexicon(terms), Limits(limits)
+    def __init__(
+        self, terms: Iterable[tuple[str, str]] = (), limits: Iterable[str] = (), troponin_unit: str | None = None
+    ) -> None:
+        self.lexicon, self.limits = Lexicon(terms), Limits(limits, troponin_unit)
 
     def read(self, text: str, spans: Sequence[Span] | None = None) -> Reading:
         """`spans`, as from a trained tagger, take the place of the lexicon's."""
