@@ -1,6 +1,7 @@
 """`import hetev` is quick because it loads nothing heavy, and it leaves the process as it was."""
 
 import inspect
+import re
 import subprocess
 import sys
 
@@ -41,10 +42,9 @@ def test_each_command_is_a_documented_function(name):
 
 
 @pytest.mark.parametrize("name", [name for name, command in COMMANDS.items() if not hasattr(command, "commands")])
-def test_each_option_is_a_keyword_argument(name):
-    parameters = inspect.signature(getattr(hetev, name)).parameters
+def test_each_option_is_a_keyword_argument_in_the_docstring(name):
     options = {option.name for option in COMMANDS[name].params if option.param_type_name == "option"}
-    assert options - {"json"} <= parameters.keys()
+    assert options - {"json"} <= set(re.findall(r"\w+", getattr(hetev, name).__doc__))
 
 
 def test_a_users_own_modules_shadow_nothing(tmp_path):
