@@ -18,15 +18,9 @@ from hetev_core.tables import (
     TIME,
     Columns,
     Reading,
-    TableOrPath,
-    TableReader,
-    check_named_columns,
     plain_name,
-    table_path,
 )
-from hetev_core.tables.cells import schema_of
 from hetev_core.tables.numbers import NumberHabits, read_results
-from hetev_core.tables.reader import read_whole
 from tfrecords_spec.text_values import first_filled, laboratory_results, with_unit
 
 _NUMBER_NAMES = ("valuenum", "value_as_number", "value_numeric", "num_value", "numeric", "numeric_result", "result_num")
@@ -58,12 +52,15 @@ EVENT_COLUMNS: Columns = {
     "unit": TEXT.optional.or_named(*_UNIT_NAMES, "unit_of_measure", only_one=True),
 }
 
+CARRIED = ("known_time", "known_time_is_date", "admission_id")
+"""Columns that stay with each event, where a table has them."""
+
 _DAYS_ZERO = ["0001-01-01", "1753-01-01", "1800-01-01", "1899-12-30", "1899-12-31", "1900-01-01"]
 _BOOKKEEPING = re.compile(r"^$|^unnamed|(id|key|index|row|no|nr|time|date|year)$")
 _LIKE_A_VALUE = re.compile(r"value|result")
 
 
-def canonical_events(batch: pa.RecordBatch) -> pa.RecordBatch:
+def canonical_events(batch: pa.RecordBatch, *, units: bool = True) -> pa.RecordBatch:
     """From a batch of EVENT_COLUMNS or MEDS_COLUMNS to subject_id, time, time_is_date, code, numeric_value, text_value.
 
     The code ends in `//unit` where the row has a unit, so that numbers in different units are never pooled.
@@ -71,7 +68,7 @@ def canonical_events(batch: pa.RecordBatch) -> pa.RecordBatch:
     """
     time, number, text = batch["time"], batch["numeric_value"], batch["text_value"]
     if text.type != RESULT.type:  # MEDS
-        return _events(batch, time, with_unit(batch["code"], batch["unit"]), number, text)
+        return _events(batch, time, with_unit(batch["code"], batch["unit"]) if units else batch["code"], number, text)
     number, remark = number.flatten()
     text, cell_number = pa.nulls(len(batch), TEXT.type), pa.nulls(len(batch), NUMBER.type)
     for result in (batch["text_value"], batch["value"]):
@@ -87,14 +84,6 @@ def canonical_events(batch: pa.RecordBatch) -> pa.RecordBatch:
     return laboratory_results(events, batch["unit"], may_name_unit)
 
 
-def check_event_table(reader: TableReader, path: str) -> None:
-    """Refuses a table that lacks a column, or whose values lie in a column that would not be read."""
-    found = reader.check_header(path)
-    if "value" in reader.columns and "value" not in found and "numeric_value" not in found:
-        unread = [(name, cells) for name, cells in reader.first_rows(path) if name not in found.values()]
-        check_no_values_in(unread, path, reader.reading)
-
-
 def check_no_values_in(unread: list[tuple[str, pa.Array]], path: str, reading: Reading) -> None:
     """`unread` has the name and first cells of each column without a role, in an event table that has no values."""
     for name, cells in unread:
@@ -107,20 +96,10 @@ def check_no_values_in(unread: list[tuple[str, pa.Array]], path: str, reading: R
             )
 
 
-def read_events(given: TableOrPath, reading: Reading | None = None, *, meds: bool = False) -> pa.Table:
-    """A table of events that fits in memory, with the columns of canonical_events. An unreadable row is an error."""
-    reader = TableReader(MEDS_COLUMNS if meds else EVENT_COLUMNS, reading or Reading())
-    with table_path(given, "events") as path:
-        check_named_columns(reader.reading, list(reader.columns), [reader.header(path)])
-        check_event_table(reader, path)
-        batches = read_whole(reader, [path]).to_batches()
-    empty = pa.RecordBatch.from_pylist([], schema_of(reader.columns))
-    return pa.Table.from_batches([canonical_events(batch) for batch in batches or [empty]])
-
-
 def _events(batch: pa.RecordBatch, time: pa.Array, code: pa.Array, number: pa.Array, text: pa.Array) -> pa.RecordBatch:
     columns = {"subject_id": batch["subject_id"], "time": time, "time_is_date": batch["time_is_date"]}
-    return pa.record_batch(columns | {"code": code, "numeric_value": number, "text_value": text})
+    columns |= {"code": code, "numeric_value": number, "text_value": text}
+    return pa.record_batch(columns | {name: batch[name] for name in CARRIED if name in batch.schema.names})
 
 
 def _first_number(first: pa.Array, second: pa.Array) -> pa.Array:

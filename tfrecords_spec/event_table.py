@@ -22,8 +22,9 @@ from hetev_core.tables.reader import read_whole
 from tfrecords_spec import leaks
 from tfrecords_spec.blocks import Block, at_latest, at_times
 from tfrecords_spec.coded import MISSING, CodedRows, Mask, Text, integers
-from tfrecords_spec.event_columns import EVENT_COLUMNS, MEDS_COLUMNS, canonical_events, check_event_table
-from tfrecords_spec.events import BIRTH_CODES, EVENT, SEX, sort_events
+from tfrecords_spec.event_columns import MEDS_COLUMNS, canonical_events
+from tfrecords_spec.events import AGE, BIRTH_CODES, EVENT, SEX, admission_key, sort_events
+from tfrecords_spec.exports import INPUT, ROLES, no_events, shape_events, understand
 from tfrecords_spec.text_values import number_and_category
 from tfrecords_spec.timeline import HOUR, Timeline, Timelines
 
@@ -39,27 +40,40 @@ def known_times(times: NDArray[np.int64], is_date: Mask, delay_hours: float) -> 
 
 
 def table_events(
-    batch: pa.RecordBatch, *, meds: bool, date_delay_hours: float = DATE_DELAY_HOURS, keep_codes: Sequence[str] = ()
+    batch: pa.RecordBatch,
+    *,
+    meds: bool,
+    date_delay_hours: float = DATE_DELAY_HOURS,
+    keep_codes: Sequence[str] = (),
+    untimed_codes: Sequence[str] = (),
 ) -> tuple[CodedRows, dict[str, int]]:
-    """The events of a batch from `canonical_events`, and how many rows each rule dropped."""
+    """The events of a batch from `canonical_events`, and how many rows each rule dropped.
+
+    The user has vouched for `keep_codes`, and for `untimed_codes` also that they hold from the start.
+    """
     code, text = Text.of(batch["code"]), Text.of(batch["text_value"])
-    is_date = batch["time_is_date"].to_numpy(zero_copy_only=False) & ~code.matches(BIRTH_CODES)
-    time = known_times(integers(batch["time"]), is_date, date_delay_hours)
+    is_date = batch["time_is_date"].to_numpy(zero_copy_only=False) & ~code.matches(f"{BIRTH_CODES}|^{AGE}$")
+    time = happened = known_times(integers(batch["time"]), is_date, date_delay_hours)
+    if "known_time" in batch.schema.names:
+        is_date = batch["known_time_is_date"].to_numpy(zero_copy_only=False)
+        reported = known_times(integers(batch["known_time"]), is_date, date_delay_hours)
+        time = np.where(code.matches(BIRTH_CODES), time, np.maximum(time, reported))
+        happened = np.where(happened == MISSING, time, happened)
     number, category = number_and_category(batch["numeric_value"].to_numpy(zero_copy_only=False), text)
     untimed = time == MISSING
-    rules = dict(leaks.giveaways(code, [category], untimed, keep_codes))
+    rules = dict(leaks.giveaways(code, [category], untimed, [*keep_codes, *untimed_codes]))
     if not meds:
         # MEDS defines a row without a time as static. Elsewhere it may be a late result whose time was lost.
-        rules[NO_TIME] = untimed & ~code.matches(SEX)
+        static = [SEX, f"^{AGE}$", leaks.code_pattern(untimed_codes)] if untimed_codes else [SEX, f"^{AGE}$"]
+        rules[NO_TIME] = untimed & ~code.matches("|".join(static))
     keep, dropped = np.ones(len(time), bool), {}
     for rule, mask in rules.items():
         dropped[rule] = int(np.count_nonzero(keep & mask))
         keep &= ~mask
-    subject = Text.of(batch["subject_id"])
-    events = CodedRows.pack(
-        EVENT, keep, subject, time=time, happened=time, code=code, category_0=category, value_0=number
-    )
-    return events, dropped
+    columns = {"time": time, "happened": happened, "code": code, "category_0": category, "value_0": number}
+    if "admission_id" in batch.schema.names:
+        columns["admission"] = admission_key(Text.of(batch["admission_id"]))
+    return CodedRows.pack(EVENT, keep, Text.of(batch["subject_id"]), **columns), dropped
 
 
 def table_timelines(
@@ -68,7 +82,7 @@ def table_timelines(
     """All patients of an event table that fits in memory, by ascending subject_id.
 
     Args:
-        table: subject_id, time, code, and optionally numeric_value, text_value and unit.
+        table: subject_id, time, and either code with its value and unit, or a column for each measure.
         layout: that of the lake which the model learned from.
         settings: those of that lake.
         reading: how the table is written.
@@ -104,17 +118,24 @@ def _read_timelines(
     table: TableOrPath, layout: str, settings: Mapping[str, Any], reading: Reading, other_header: list[str]
 ) -> tuple[Timelines, dict[str, str]]:
     """The timelines, and the kinds of time zone that the table has."""
-    meds = layout == MEDS_LAYOUT
     rules = {name: settings[name] for name in ("date_delay_hours", "keep_codes") if name in settings}
-    reader = TableReader(MEDS_COLUMNS if meds else EVENT_COLUMNS, reading)
+    five_columns = settings.get("five_columns", False)
     with table_path(table, "events") as path:
-        check_named_columns(reading, list({**reader.columns, **PREDICTION_TIMES}), [reader.header(path), other_header])
-        check_event_table(reader, path)
-        batches = read_whole(reader, [path]).to_batches()
-    events = [table_events(canonical_events(batch), meds=meds, **rules)[0] for batch in batches]
+        reader = TableReader(ROLES, reading)
+        first_rows = reader.first_rows(path)
+        check_named_columns(reading, [*ROLES, INPUT], [[name for name, _ in first_rows], other_header])
+        shape = understand(path, first_rows, reading)
+        if not shape.has_events:
+            raise no_events(path)
+        meds = layout == MEDS_LAYOUT and shape.roles.get("numeric_value") == "numeric_value"
+        if meds:
+            reader.columns = MEDS_COLUMNS
+            batches = [
+                canonical_events(rows, units=not five_columns) for rows in read_whole(reader, [path]).to_batches()
+            ]
+        else:
+            shape = shape.in_five_columns() if five_columns else shape
+            reader.columns = shape.columns
+            batches = [batch for rows in read_whole(reader, [path]).to_batches() for batch in shape_events(shape, rows)]
+    events = [table_events(batch, meds=meds, **rules)[0] for batch in batches]
     return sort_events(CodedRows.concat([CodedRows.empty(EVENT), *events])).timelines, reader.zones
-
-
-def zone_kinds(kind: pa.DataType) -> set[str]:
-    """Goes once keras_models.prediction uses table_block."""
-    return {"shifted" if getattr(kind, "tz", None) else "unzoned"}

@@ -6,7 +6,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from hetev_core.tables.numbers import PLAIN_NUMBER, UNIT
-from hetev_core.tables.text import encoded, read_text
+from hetev_core.tables.text import encoded
 from tfrecords_spec.coded import Text
 
 _DEIDENTIFIED = "___"
@@ -16,10 +16,6 @@ _PRESSURES = r"^(?P<systolic>\d{2,3}) ?/ ?(?P<diastolic>\d{1,3})(?: ?\(\d+\))?(?
 _LOWEST_SYSTOLIC = 40  # Below it, a pair is more likely a score, a date or a ventilator's setting.
 _ENDINGS = ("", " systolic", " diastolic")
 _PRESSURE_CODE = r"(?i)pressure|(^|[^a-z])(ni|[nap])?(bp|pap)([^a-z]|$)"
-
-
-def clean_text(column: pa.Array) -> pa.DictionaryArray:
-    return read_text(column, [""])
 
 
 def number_and_category(number: NDArray[np.float64], text: Text) -> tuple[NDArray[np.float64], Text]:

@@ -7,7 +7,14 @@ from beam_jobs.settings import Settings
 from beam_jobs.sources.base import Source
 from hetev_core.errors import DataError
 
-SOURCES = ("mimic:Mimic", "meds:Meds", "physionet:PhysioNet2012", "event_table:EventTable")  # tried in this order
+SOURCES = (  # tried in this order
+    "omop:Omop",
+    "mimic:Mimic",
+    "meds:Meds",
+    "physionet_2019:PhysioNet2019",
+    "physionet:PhysioNet2012",
+    "own_tables:OwnTables",
+)
 
 
 def open_source(path: str, settings: Settings) -> Source:
@@ -18,6 +25,7 @@ def open_source(path: str, settings: Settings) -> Source:
         if found := pkgutil.resolve_name(f"{__name__}.{source}").recognise(path, files, settings):
             return found
     raise DataError(
-        f"{path} is in no layout that hetev knows. SOURCE is a folder of MIMIC-III, MIMIC-IV, MEDS or PhysioNet 2012, "
-        "or one .csv or .parquet file with subject_id, time and code. From a spreadsheet, save as CSV UTF-8."
+        f"{path} is in no layout that hetev knows. SOURCE is a folder of MIMIC-III, MIMIC-IV, MEDS, eICU, OMOP, "
+        "PhysioNet 2012 or PhysioNet 2019, or your own tables in .csv, .parquet or .xlsx. Those need the columns "
+        "subject_id and time, and either code or a column for each measure."
     )

@@ -1,53 +1,39 @@
-"""A hospital's own table of subject_id, time, code, numeric_value and text_value."""
+"""Rows with the columns of MEDS, which a MEDS data set has and a hospital's own tables are turned into."""
 
-from dataclasses import dataclass
-from typing import Self
+from collections.abc import Sequence
 
 import numpy as np
+import pyarrow as pa
 
-from beam_jobs.settings import Settings
-from beam_jobs.sources.base import Files, Source, Table
+from beam_jobs.facts import DEATH, FACT
 from beam_jobs.sources.rows import Rows
-from beam_jobs.tables import TableReader, check_single_copies
-from hetev_core.tables import is_table
-from tfrecords_spec.event_columns import EVENT_COLUMNS, canonical_events, check_event_table
+from tfrecords_spec.coded import MISSING, CodedRows, Text, integers
+from tfrecords_spec.event_columns import canonical_events
 from tfrecords_spec.event_table import table_events
 from tfrecords_spec.leaks import DEATH_CODES
 from tfrecords_spec.timeline import DAY
 
 
-@dataclass(frozen=True)
-class EventTable(Source):
-    files: Files
-
-    layout = "event table"
-
-    @classmethod
-    def recognise(cls, path: str, files: Files, settings: Settings) -> Self | None:
-        # A folder may hold anything, labels included, so shards must be named by a pattern.
-        named = list(files) == [path] or any(character in path for character in "*?")
-        return cls(files) if named and all(map(is_table, files)) else None
-
-    def tables(self) -> list[Table]:
-        check_single_copies(self.files)
-        return [_Events("events", self.files, EVENT_COLUMNS, add_table_events, needs_rows=True)]
+def add_table_events(rows: Rows, *, meds: bool) -> None:
+    """For rows of MEDS_COLUMNS. It leaves `rows.batch` as `canonical_events` gives it."""
+    rows.batch = canonical_events(rows.batch, units=not rows.settings.five_columns)
+    add_canonical_events(rows, rows.batch, meds=meds)
 
 
-class _Events(Table):
-    def check(self, reader: TableReader) -> list[str]:
-        check_event_table(reader, next(iter(self.files)))
-        return super().check(reader)
-
-
-def add_table_events(rows: Rows, *, meds: bool = False) -> None:
-    """For rows of EVENT_COLUMNS or MEDS_COLUMNS. It leaves `rows.batch` as `canonical_events` gives it."""
-    rows.batch = canonical_events(rows.batch)
+def add_canonical_events(rows: Rows, batch: pa.RecordBatch, *, meds: bool, untimed_codes: Sequence[str] = ()) -> None:
+    """Adds a batch from `canonical_events`, which need not line up with `rows.batch`."""
+    settings = rows.settings
     events, dropped = table_events(
-        rows.batch, meds=meds, date_delay_hours=rows.settings.date_delay_hours, keep_codes=rows.settings.keep_codes
+        batch,
+        meds=meds,
+        date_delay_hours=settings.date_delay_hours,
+        keep_codes=settings.keep_codes,
+        untimed_codes=untimed_codes,
     )
     rows.events.append(events)
     rows.dropped.update(dropped)
-    if (is_death := rows.text("code").matches(DEATH_CODES)).any():
+    time = integers(batch["time"])
+    if (is_death := Text.of(batch["code"]).matches(DEATH_CODES) & (time != MISSING)).any():
         # A death at midnight is a date from a registry, even where other deaths have their hour.
-        time = rows.integers("time")
-        rows.add_deaths(np.where(time % DAY == 0, time + DAY, time), is_death)
+        time = np.where(time % DAY == 0, time + DAY, time)
+        rows.facts.append(CodedRows.pack(FACT, is_death, Text.of(batch["subject_id"]), kind=DEATH, start=time))

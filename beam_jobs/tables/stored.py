@@ -12,8 +12,9 @@ from beam_jobs.engine.threads import ordered_map
 from beam_jobs.files import open_file, visible_files
 from hetev_core import tables
 from hetev_core.errors import DataError
-from hetev_core.tables import EXTENSION, Columns, Reading, TableOrPath, is_table, table_path
+from hetev_core.tables import EXTENSION, Columns, Reading, TableOrPath, is_table, named_errors, table_path
 from hetev_core.tables.reader import read_whole
+from hetev_core.tables.workbooks import sheets_as_csv
 
 Result = TypeVar("Result")
 
@@ -22,11 +23,6 @@ _SHARD_NUMBER = re.compile(r"[-_.]*(part[-_]?)?\d+(-of-\d+)?$")
 
 class TableReader(tables.TableReader):
     """hetev_core's reader, for URLs too, and with the pieces of a file parsed side by side."""
-
-    def __init__(self, columns: Columns, reading: Any = None, max_unreadable_percent: Any = None, **rest: Any) -> None:
-        if not isinstance(reading, Reading):
-            reading = Reading(reading, 1.0 if max_unreadable_percent is None else max_unreadable_percent)
-        super().__init__(columns, reading, **rest)
 
     def open_file(self, path: str) -> BinaryIO:
         return open_file(path)
@@ -42,6 +38,18 @@ def table_files(path: str) -> dict[str, int]:
         lacks = "holds no" if files else "does not exist, or holds no"
         raise DataError(f"{path} {lacks} .csv, .csv.gz, .parquet or .xlsx table.")
     check_single_copies(found)
+    return found
+
+
+def sheet_paths(files: Mapping[str, int]) -> dict[str, int]:
+    """With each workbook of several sheets replaced by those, as in `book.xlsx#Labs`."""
+    found = {}
+    for path, size in files.items():
+        sheets = []
+        if path.lower().endswith(".xlsx"):
+            with named_errors(path), open_file(path) as file:
+                sheets = list(sheets_as_csv(path, file))
+        found |= {f"{path}#{sheet}": size for sheet in sheets} if len(sheets) > 1 else {path: size}
     return found
 
 

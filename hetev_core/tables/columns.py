@@ -32,8 +32,6 @@ class Column:
     ignored_zones: tuple[str, ...] = ()  # kinds of times.py that say nothing about this column's clock
     number_beside: str | None = None  # of a RESULT: the column that, where filled, already has its number
     needs_number: bool = False  # of a RESULT: words alone do not fit it
-    misnomers: tuple[str, ...] = ()
-    hint: str = ""
 
     @property
     def is_repetitive(self) -> bool:

@@ -1,11 +1,19 @@
 import pandas as pd
+import pyarrow as pa
 import pytest
 
 from hetev_core.errors import DataError
-from hetev_core.tables import Reading
-from tfrecords_spec.event_columns import read_events
+from hetev_core.tables import Reading, TableReader, read_table, table_path
+from tfrecords_spec.exports import ROLES, shape_events, understand
 
 KEYS = {"subject_id": [1, 1], "time": ["2024-01-01 10:00"] * 2, "code": ["Creatinine", "Culture"]}
+
+
+def read_events(given, reading):
+    with table_path(given, "events") as path:
+        shape = understand(path, TableReader(ROLES, reading).first_rows(path), reading)
+    (rows,) = read_table(given, shape.columns, reading).to_batches()
+    return pa.Table.from_batches(shape_events(shape, rows))
 
 
 @pytest.fixture(params=["frame", "file"])
@@ -80,5 +88,5 @@ def test_a_column_of_numbers_may_hold_limits_but_no_words(events):
 
 
 def test_day_zero_is_no_time():
-    table = read_events(KEYS | {"time": ["1900-01-01", "1900-01-01"], "code": ["Culture", "MEDS_BIRTH"]})
+    table = read_events(KEYS | {"time": ["1900-01-01", "1900-01-01"], "code": ["Culture", "MEDS_BIRTH"]}, Reading())
     assert table["time"].is_null().to_pylist() == [True, False]
