@@ -20,7 +20,7 @@ def show_run(run: "Run") -> None:
     for remark in run.remarks:
         say(remark)
     say(describe_scores("Tuning", run.scores("tuning")))
-    say(describe_scores("Held out", run.scores("held_out")))
+    say(describe_scores("Out of fold" if record.folds else "Held out", run.scores("held_out")))
     say("Choose among runs by the tuning score, so that the held-out one stays fair.")
     say(f"Next: {report_command(run.path)}")
 

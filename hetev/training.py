@@ -8,18 +8,33 @@ from typing import Any
 import pyarrow as pa
 from msgspec import structs
 
-from hetev.arguments import as_lake, as_list
-from hetev.prediction import Run
+from hetev.arguments import as_lake, as_list, flag
+from hetev.prediction import Run, as_run
 from hetev.text.models import TEXT_OPTIONS
 from hetev_core.errors import DataError
 from keras_models.models import MODELS, OWN_NETWORKS, model_name, setting_names
 from keras_models.training import splitting
-from keras_models.training.recipes import make_recipe
+from keras_models.training.origins import RECALIBRATED, TUNED, Adaptation
+from keras_models.training.recipes import adapted_recipe, make_recipe
 from keras_models.training.runs import RunBuilder
 
 _SETTING_OPTIONS = ("epochs", "max_events", "min_count", "epoch_samples", "units", "learning_rate")
 """Settings that have an option of their own, besides --set."""
-_EVENT_OPTIONS = ("lake", "task", "preset", "split", "splits", "drop_code", "allow_code", "set", "resume")
+_EVENT_OPTIONS = (
+    "lake",
+    "task",
+    "preset",
+    "split",
+    "splits",
+    "folds",
+    "init",
+    "tune",
+    "drop_code",
+    "allow_code",
+    "set",
+    "resume",
+)
+_MOST_FOLDS = 100
 _HIDDEN_DATES = ("MIMIC", "PhysioNet", "eICU")
 _READING_OPTIONS = ("column", "encoding")
 
@@ -34,6 +49,9 @@ def train(
     seed: int = 0,
     split: str | None = None,
     splits: Any = None,
+    folds: int | None = None,
+    init: str | os.PathLike[str] | None = None,
+    tune: str | None = None,
     drop_code: str | Iterable[str] | None = None,
     allow_code: str | Iterable[str] | None = None,
     set: Mapping[str, Any] | str | Iterable[str] | None = None,
@@ -52,6 +70,9 @@ def train(
         seed: The same seed, lake and settings repeat a run.
         split: "70/10/20", "date", "date:2023-01-01", "site" or "site:NAME". By default it is the lake's.
         splits: A table of subject_id and split, in place of `split`.
+        folds: Cross-validate by patient with so many folds, and then train on everyone.
+        init: A run of the same model to adapt to this lake.
+        tune: How much of it is adapted: "calibration" or "all". By default all of a network, and else the calibration.
         drop_code: Codes to keep from the model. One that ends in * means all that begin so.
         allow_code: Codes that may all but decide the label, since they truly are known at the prediction time.
         set: The model's settings, as {"units": 32} or "units=32".
@@ -68,7 +89,7 @@ def train(
         >>> run.scores("tuning").auroc
     """
     named = {"lake": lake, "task": task, "preset": preset, "split": split, "splits": splits, "resume": resume}
-    named |= {"drop_code": drop_code, "allow_code": allow_code, "set": set}
+    named |= {"folds": folds, "init": init, "tune": tune, "drop_code": drop_code, "allow_code": allow_code, "set": set}
     given = {name: value for name, value in (named | options).items() if value is not None and value is not False}
     if isinstance(model, str) and model in TEXT_OPTIONS:
         from hetev.text.training import train_text
@@ -82,18 +103,27 @@ def train(
     _refuse_unused(name, given)
 
     opened = as_lake("lake" if lake is None else lake)
-    recipe = make_recipe(name, opened, task=task, preset=preset or "default", seed=seed, settings=_settings(given))
+    if init is None:
+        adaptation = None
+        recipe = make_recipe(name, opened, task=task, preset=preset or "default", seed=seed, settings=_settings(given))
+    else:
+        adaptation = _adaptation(name, as_run(init), given)
+        recipe = adapted_recipe(adaptation, opened, task=task, seed=seed, settings=_settings(given))
     if split and split.strip().lower().startswith("date") and opened.events.layout.startswith(_HIDDEN_DATES):
         raise DataError(f"{opened.events.layout} hides its real dates, so a split by date would mean nothing.")
     division = _division(opened.samples(recipe.task), given)
     recipe = structs.replace(
         recipe,
-        split=division.description,
+        split=f"at random by patient, into {folds} folds" if folds else division.description,
+        folds=folds and int(folds),
         dropped_codes=sorted(as_list(drop_code)),
         allowed_codes=sorted(as_list(allow_code)),
     )
     folder = Path(out or Path("runs") / recipe.name)
-    RunBuilder(opened, folder.resolve().parent).train(recipe, folder, division, overwrite=overwrite, resume=resume)
+    if adaptation and folder.resolve() == adaptation.run.folder.resolve():
+        raise DataError(f"The new run would replace {folder}, from which it starts. Choose another --out.")
+    builder = RunBuilder(opened, folder.resolve().parent, adaptation)
+    builder.train(recipe, folder, division, overwrite=overwrite, resume=resume)
     return Run(folder)
 
 
@@ -102,15 +132,28 @@ def _refuse_unused(model: str, given: Mapping[str, Any]) -> None:
     for name in given:
         if name in _READING_OPTIONS:
             if "splits" not in given:
-                raise DataError(f"{_flag(name)} says how to read --splits, which is not given.")
+                raise DataError(f"{flag(name)} says how to read --splits, which is not given.")
         elif name not in known:
-            raise DataError(f"{model} has no use for {_flag(name)}. It takes {', '.join(map(_flag, known))}.")
-    if "split" in given and "splits" in given:
-        raise DataError("Choose one of --split and --splits.")
+            raise DataError(f"{model} has no use for {flag(name)}. It takes {', '.join(map(flag, known))}.")
+    if len(ways := [flag(name) for name in ("split", "splits", "folds") if name in given]) > 1:
+        raise DataError(f"Choose one of {' and '.join(ways)}.")
+    if "folds" in given and given["folds"] not in range(2, _MOST_FOLDS + 1):
+        raise DataError(f"--folds is a whole number from 2 to {_MOST_FOLDS}, and got {given['folds']}.")
+    if "tune" in given and "init" not in given:
+        raise DataError("--tune says how much of the run of --init is adapted, and that is not given.")
 
 
-def _flag(name: str) -> str:
-    return f"--{name.replace('_', '-')}"
+def _adaptation(model: str, run: Run, given: Mapping[str, Any]) -> Adaptation:
+    if run.record.model != model:
+        raise DataError(f"{run.path} holds a {run.record.model}, so it cannot start a {model}.")
+    for name in ("preset", "drop_code", "inputs"):
+        if name in given:
+            raise DataError(f"{flag(name)} has no use with --init: the new run reads what {run.path} reads.")
+    has_network = "epochs" in setting_names(model)
+    tune = given.get("tune", "all" if has_network else "calibration")
+    if tune not in ("calibration", "all"):
+        raise DataError(f"--tune is calibration or all, and got {tune}.")
+    return Adaptation(run, TUNED if tune == "all" else RECALIBRATED)
 
 
 def _settings(given: Mapping[str, Any]) -> dict[str, Any]:

@@ -68,7 +68,10 @@ class Recipe(Struct, kw_only=True):
 
     @property
     def name(self) -> str:
-        return f"{self.model}-{self.task}-{self.seed}"
+        name = f"{self.model}-{self.task}-{self.seed}"
+        if self.init:
+            name += f"-{self.init.how}"
+        return f"{name}-{self.folds}-folds" if self.folds else name
 
 
 class Epoch(Struct):

@@ -15,13 +15,13 @@ from numpy.typing import NDArray
 
 from hetev_core import runs
 from hetev_core.errors import DataError
-from hetev_core.event_runs import AGE_INPUT, PROBABILITY, VOCABULARY, read_record
+from hetev_core.event_runs import AGE_INPUT, PROBABILITY, TUNING, VOCABULARY, read_record
 from hetev_core.progress import step
 from hetev_core.tables import MAX_UNREADABLE_PERCENT, Reading
 from keras_models.input_checks import FEWEST_PATIENTS, InputCheck
 from keras_models.models import EventModel, model_class, model_name
 from keras_models.own_patients import STRANGER, OwnPatients
-from keras_models.run_folder import SAMPLE_ORDER
+from keras_models.run_folder import SAMPLE_ORDER, read_table
 from tfrecords_spec.blocks import Block, at_latest, at_times, prediction_times
 from tfrecords_spec.encoding import FIRST_TYPE, Encoded, Encoder
 from tfrecords_spec.event_table import table_timelines
@@ -53,6 +53,9 @@ class TrainedRun:
 
     @cached_property
     def model(self) -> EventModel:
+        return self.read_model()
+
+    def read_model(self) -> EventModel:
         with runs.restoring(self.folder):
             return model_class(self.record.model).restore(self.folder)
 
@@ -100,6 +103,8 @@ class TrainedRun:
         `remarks` are those of the blocks' reader. They are read last, and go into the result with the run's own.
         """
         allowed, check, parts, early = self.codes_of(allow_code), self.input_check(), [], 0
+        if self.record.init:  # what was allowed when it was adapted to these records
+            allowed += [known.code for known in self.vocabulary.types if known.code in self.record.allowed_codes]
         with step("Scoring patients") as scoring:
             for timelines, samples in blocks:
                 encoded = self.encode(timelines, samples, check)
@@ -145,6 +150,28 @@ class TrainedRun:
             return np.full(len(timelines), STRANGER, np.int8)
         return self.own_patients.splits_of(timelines)
 
+    def require_other_patients(self, samples: pa.Table, fingerprint: str = "") -> list[str]:
+        """For a run that keeps no list of its patients: stops if these seem to be its own, and else returns a remark.
+
+        `samples` has subject_id and prediction_time, and `fingerprint` is their task's in a lake.
+        """
+        if self.own_patients is not None:
+            return []
+        is_own_data = fingerprint == self.record.lake_fingerprint
+        if (self.folder / TUNING).exists():
+            stored = read_table(self.folder / TUNING)
+            subjects = stored["subject_id"].cast(pa.string())
+            same_subject = pc.is_in(samples["subject_id"].cast(pa.string()), subjects)
+            is_own_data |= bool(
+                pc.any(pc.and_(same_subject, pc.is_in(samples["prediction_time"], stored["prediction_time"]))).as_py()
+            )
+        if is_own_data:
+            raise DataError(
+                f"These records seem to hold patients whom {self.folder} learned from, and it keeps no list by which"
+                " to leave them out. Use the run that it was exported from, or train again with this version of hetev."
+            )
+        return [f"{self.folder.name} keeps no list of its own patients, so any who are here too were not left out."]
+
     def input_check(self) -> InputCheck:
         return InputCheck(self.vocabulary, self.encoder, self.record.main_inputs)
 
@@ -160,17 +187,21 @@ class TrainedRun:
                 raise DataError(f"--allow-code names {code!r}, which is no input of {self.folder}.")
         return codes
 
-    def require_usable(self, check: InputCheck, allowed: Sequence[str] = ()) -> None:
-        """Stops if the risks of the records that `check` has seen would be confident and wrong."""
+    def require_shared_vocabulary(self, check: InputCheck) -> None:
+        """With more than a few patients, what counts is whether the main inputs are there, and not what else is."""
         mostly_unknown = check.unknown.total() > 9 * check.known.total()
         few_types = 2 * len(check.known) < len(self.vocabulary.types)
-        # With more patients, what counts is whether the main inputs are there, and not what else is.
         if check.patients < FEWEST_PATIENTS and mostly_unknown and few_types:
             examples = ", ".join(known.code for known in self.vocabulary.types[:3])
             raise DataError(
                 f"The records share almost no vocabulary with {self.folder}: {check.unknown_events()}. The run learned"
-                f" from {self.record.layout} records, with codes such as {examples}. Use its codes, or train on yours."
+                f" from {self.record.layout} records, with codes such as {examples}. Use its codes, map yours with"
+                " --concepts, or train on yours."
             )
+
+    def require_usable(self, check: InputCheck, allowed: Sequence[str] = ()) -> None:
+        """Stops if the risks of the records that `check` has seen would be confident and wrong."""
+        self.require_shared_vocabulary(check)
         if grave := check.grave(allowed):
             listed = "".join(f"\n  {finding.sentence}" for finding in grave)
             unknown = f"\n{check.unknown_events()}." if check.unknown else ""

@@ -1,5 +1,6 @@
 """Writing and reading the tables of a run folder. hetev_core.event_runs has their schemas."""
 
+import re
 from pathlib import Path
 
 import numpy as np
@@ -57,3 +58,11 @@ def read_table(path: Path) -> pa.Table:
         return pq.ParquetFile(path, page_checksum_verification=True).read()
     except (pa.ArrowException, OSError, UnicodeDecodeError):
         raise DataError(f"{path} cannot be read: it is damaged or missing. {runs.REMEDY}") from None
+
+
+def cohort_name(path: str) -> str:
+    """A short title for the lake or source at a path: its own name, or its folder's if that says nothing."""
+    *folders, last = (path if "://" in path else Path(path).resolve().as_posix()).rstrip("/").split("/")
+    name = re.sub(r"(\.(csv|tsv|psv|txt|parquet|xlsx|zip|tar|tgz|gz))+$", "", last, flags=re.IGNORECASE)
+    says_nothing = name.lower() in ("lake", "events", "data") or "*" in name
+    return folders[-1] if says_nothing and folders and folders[-1] else name

@@ -46,6 +46,11 @@ def command(
         _option("70/10/20, date, date:2023-01-01, site or site:NAME.", _EVENTS, show_default="the lake's"),
     ] = None,
     splits: Annotated[str | None, _option("A table of subject_id and split.", _EVENTS)] = None,
+    folds: Annotated[int | None, _option("Cross-validate by patient, then train on everyone.", _EVENTS, min=2)] = None,
+    init: Annotated[Path | None, _option("A run of the same model, to adapt to this lake.", _EVENTS)] = None,
+    tune: Annotated[
+        str | None, _option("What --init adapts: calibration or all.", _EVENTS, show_default="all of a network")
+    ] = None,
     drop_code: DropCode = None,
     allow_code: AllowCode = None,
     set: Annotated[list[str] | None, _option("A model's setting, as NAME=VALUE. May be repeated.", _EVENTS)] = None,

@@ -1,7 +1,7 @@
 """From a lake to the vocabulary and the encoded samples that a model learns from."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
@@ -12,8 +12,10 @@ from hetev_core.cohorts import SplitSummary
 from hetev_core.errors import DataError
 from hetev_core.event_runs import Recipe
 from hetev_core.progress import step
+from keras_models.input_checks import InputCheck
 from keras_models.own_patients import describe_patients
 from keras_models.stays import describe_stays
+from keras_models.training.origins import Adaptation
 from keras_models.training.splitting import TRAIN, Division
 from keras_models.training.stored import SampleWriter, StoredSamples
 from tfrecords_spec.blocks import Block, block
@@ -37,6 +39,7 @@ class Dataset:
     summaries: dict[str, SplitSummary]
     patients: pa.Table  # for the run's files of those names
     stays: pa.Table
+    remarks: list[str] = field(default_factory=list)
 
 
 def names_code(option: str, code: str) -> bool:
@@ -47,8 +50,12 @@ def names_code(option: str, code: str) -> bool:
 class DatasetBuilder:
     """Reads a task's samples twice: once to fit the vocabulary on the training split, and once to encode them all."""
 
-    def __init__(self, lake: Lake, recipe: Recipe, division: Division, reach: int) -> None:
+    def __init__(
+        self, lake: Lake, recipe: Recipe, division: Division, reach: int, adaptation: Adaptation | None = None
+    ) -> None:
         self.lake, self.recipe, self.division, self.reach = lake, recipe, division, reach
+        self.adaptation = adaptation
+        self.known_samples = 0  # left out because the adapted run learned from their patients
 
     def fit_vocabulary(self, min_count: int | None) -> Vocabulary:
         codes = self.lake.table(self.lake.events.codes)
@@ -68,7 +75,8 @@ class DatasetBuilder:
             )
         return vocabulary
 
-    def encode(self, vocabulary: Vocabulary, scratch: Path) -> Dataset:
+    def encode(self, vocabulary: Vocabulary, scratch: Path, check: InputCheck | None = None) -> Dataset:
+        """`check` is shown every sample that the run may learn from."""
         encoder, id_type = Encoder(vocabulary), output_ids(self.division.subject_id).type
         writers = {name: SampleWriter(scratch) for name in SPLITS}
         events, span_hours = dict.fromkeys(SPLITS, 0), dict.fromkeys(SPLITS, 0.0)
@@ -78,6 +86,8 @@ class DatasetBuilder:
                 timelines, samples = block(all_timelines, all_samples.filter(split == number))
                 patients.append(describe_patients(timelines, np.full(len(timelines), number, np.int8)))
                 encoded = encoder.encode(timelines, samples, self.reach)
+                if check and name != "held_out":
+                    check.add(timelines, encoded)
                 subjects = timelines.subject_id.cast(id_type).take(samples["patient"])
                 writers[name].add(
                     encoded.samples, samples.drop_columns(["patient", "split"]).add_column(0, "subject_id", subjects)
@@ -100,7 +110,11 @@ class DatasetBuilder:
         """Each block, with each of its samples' splits."""
         with step(description, total=len(self.division.subject_id)) as reading:
             for timelines, samples in self.lake.blocks(self.recipe.task):
-                yield (timelines, samples), self.division.of_samples(timelines.subject_id, samples)
+                split = self.division.of_samples(timelines.subject_id, samples)
+                if self.adaptation:
+                    whole, split = split, self.adaptation.without_known_patients(timelines, samples, split)
+                    self.known_samples += int(np.count_nonzero(split != whole))
+                yield (timelines, samples), split
                 reading.advance(len(timelines))
 
     def _without_dropped_codes(self, whole: Block) -> Block:

@@ -9,6 +9,7 @@ from hetev_core.errors import DataError
 from hetev_core.event_runs import Recipe
 from keras_models.models import acting_settings, model_name, settings_for
 from keras_models.settings import Settings
+from keras_models.training.origins import TUNED, Adaptation
 from tfrecords_spec.lake import Lake
 
 
@@ -33,6 +34,31 @@ def make_recipe(
         settings=acting_settings(name, settings_for(name, preset, settings)),
         lake_fingerprint=lake.events.tasks[task].fingerprint,
     )
+
+
+def adapted_recipe(
+    adaptation: Adaptation, lake: Lake, *, task: str | None, seed: int, settings: Mapping[str, Any]
+) -> Recipe:
+    """The recipe of a run that starts from another. By default it has that run's task."""
+    old = adaptation.run.record
+    if adaptation.how == TUNED:
+        acting = acting_settings(old.model, settings_for(old.model, old.preset, {**old.settings, **settings}))
+    elif settings:
+        raise DataError(f"The setting {next(iter(settings))} does nothing when only the calibration is fitted.")
+    else:
+        acting = old.settings
+    recipe = make_recipe(old.model, lake, task=same_task(lake, task, old.task), preset=old.preset, seed=seed)
+    return structs.replace(recipe, settings=acting, init=adaptation.origin())
+
+
+def same_task(lake: Lake, task: str | None, runs_task: str) -> str:
+    """The task that the user chose, or else the lake's task of the same name as a run's."""
+    if not task and runs_task not in lake.events.tasks:
+        raise DataError(
+            f"The run predicts {runs_task}, and the lake at {lake.path} has: {', '.join(lake.events.tasks) or 'none'}."
+            " Name one of those with --task, or add the task with `hetev label`."
+        )
+    return choose_task(lake, task or runs_task)
 
 
 def choose_task(lake: Lake, task: str | None) -> str:

@@ -1,5 +1,6 @@
 """From a lake to a finished run folder."""
 
+from dataclasses import replace
 from importlib.metadata import version
 from pathlib import Path
 from typing import NamedTuple
@@ -7,20 +8,25 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 from msgspec import structs
+from numpy.typing import NDArray
 
 from hetev_core import event_runs
+from hetev_core.cohorts import SplitSummary
 from hetev_core.errors import DataError
 from hetev_core.event_runs import Calibration, Recipe, RunRecord
-from hetev_core.folders import continue_or_restart, publishing, was_interrupted
-from hetev_core.progress import step
+from hetev_core.folders import continue_or_restart, publishing, replacing, was_interrupted
+from hetev_core.progress import step, track
 from hetev_core.runs import RECORD, write_json
 from keras_models import run_folder
-from keras_models.calibration import fit_calibration
+from keras_models.calibration import FAR, fit_calibration
 from keras_models.models import EventModel, Job, model_class
+from keras_models.prediction import input_remarks
+from keras_models.run_folder import cohort_name
 from keras_models.training import splitting
 from keras_models.training.dataset import Dataset, DatasetBuilder, names_code
 from keras_models.training.giveaways import require_no_giveaway
 from keras_models.training.insights import find_insights, main_inputs, weigh_inputs
+from keras_models.training.origins import RECALIBRATED, Adaptation
 from keras_models.training.recipes import settings_of
 from keras_models.training.splitting import Division
 from tfrecords_spec.lake import Lake
@@ -37,8 +43,8 @@ class _Fitted(NamedTuple):
 class RunBuilder:
     """Trains runs on one lake. Runs in a row that read the same samples share their encoding."""
 
-    def __init__(self, lake: Lake, scratch: Path) -> None:
-        self.lake, self.scratch = lake, scratch
+    def __init__(self, lake: Lake, scratch: Path, adaptation: Adaptation | None = None) -> None:
+        self.lake, self.scratch, self.adaptation = lake, scratch, adaptation
         self._latest: tuple[tuple[object, ...], Dataset] | None = None
 
     def data(self, recipe: Recipe, division: Division | None = None) -> Dataset:
@@ -77,15 +83,35 @@ class RunBuilder:
     def _prepare(self, recipe: Recipe, division: Division | None) -> Dataset:
         samples, settings = self.lake.samples(recipe.task), settings_of(recipe)
         division = division or splitting.divide(samples)
-        _require_both_outcomes(recipe.task, samples, division)
-        builder = DatasetBuilder(self.lake, recipe, division, settings.reach)
-        data = builder.encode(builder.fit_vocabulary(settings.min_count), self.scratch)
+        in_training = division.of_samples(samples["subject_id"], samples) == splitting.TRAIN
+        _require_both_outcomes(recipe.task, np.array(samples["boolean_value"].to_numpy(), bool)[in_training])
+        builder = DatasetBuilder(self.lake, recipe, division, settings.reach, self.adaptation)
+        if self.adaptation:
+            data = self._prepare_adapting(recipe, samples, builder, self.adaptation)
+        else:
+            data = builder.encode(builder.fit_vocabulary(settings.min_count), self.scratch)
         for option in recipe.allowed_codes:
             if not any(names_code(option, known.code) for known in data.vocabulary.types):
                 raise DataError(f"--allow-code names {option!r}, which is not among the codes that the run would read.")
         allowed = [*recipe.allowed_codes, *self._codes_of_outcome(recipe.task)]
         require_no_giveaway(data.train, data.vocabulary, lambda code: any(names_code(each, code) for each in allowed))
         return data
+
+    def _prepare_adapting(
+        self, recipe: Recipe, samples: pa.Table, builder: DatasetBuilder, adaptation: Adaptation
+    ) -> Dataset:
+        run, check = adaptation.run, adaptation.run.input_check()
+        remarks = run.require_other_patients(samples, recipe.lake_fingerprint)
+        data = builder.encode(run.vocabulary, self.scratch, check)
+        if builder.known_samples:
+            remarks.append(
+                f"Samples left out because {run.folder.name} learned from their patients: {builder.known_samples:,}."
+            )
+        _require_both_outcomes(recipe.task, data.train.labels, *remarks)
+        # Doing without an input is just what adapting can learn. Values in another unit are all alike to the model.
+        run.require_usable(check, [*recipe.allowed_codes, *(finding.code for finding in check.missing())])
+        patients = pa.concat_tables([data.patients, *adaptation.known_patients()])
+        return replace(data, patients=patients, remarks=[*remarks, *input_remarks(check)])
 
     def _codes_of_outcome(self, task: str) -> list[str]:
         """Earlier results of the very test that a task predicts may foretell it well, and honestly."""
@@ -97,8 +123,17 @@ class RunBuilder:
         return codes
 
     def _fill(self, folder: Path, recipe: Recipe, division: Division | None, insights: bool) -> RunRecord:
+        folds = None
+        if recipe.folds:
+            division = division or splitting.divide(self.lake.samples(recipe.task))
+            folds = self._cross_validate(folder, recipe, division, recipe.folds)
+            division = splitting.fold(division, 0, recipe.folds)
         data = self.data(recipe, division)
         model, calibration, job, tuning, held_out = self._fit(folder, recipe, data)
+        summaries = data.summaries
+        if folds:
+            tuning, held_out = folds
+            summaries = summaries | {"held_out": _pooled(summaries["train"], summaries["tuning"])}
         run_folder.write_predictions(folder / event_runs.TUNING, tuning)
         run_folder.write_predictions(folder / event_runs.HELD_OUT, held_out)
         run_folder.write_table(folder / event_runs.PATIENTS, data.patients)
@@ -111,27 +146,53 @@ class RunBuilder:
         record = RunRecord(
             **structs.asdict(recipe),
             layout=events.layout,
-            lake_name=self.lake.path.rpartition("/")[2],
+            lake_name=cohort_name(self.lake.path),
             lake_settings=events.settings,
-            cohort=structs.replace(events.tasks[recipe.task], splits=data.summaries),
+            cohort=structs.replace(events.tasks[recipe.task], splits=summaries),
             reach=job.settings.reach,
             main_inputs=main_inputs(changes, data),
             history=job.history,
             best_epoch=job.best_epoch,
             calibration=calibration,
-            remarks=[*(division.remarks if division else ()), *_remarks(recipe, data)],
+            remarks=[*(division.remarks if division else ()), *data.remarks, *_remarks(recipe, data)],
             hetev_version=version("hetev"),
             checksums=run_folder.model_checksums(folder),
         )
         write_json(folder / RECORD, record)
         return record
 
+    def _cross_validate(
+        self, folder: Path, recipe: Recipe, division: Division, folds: int
+    ) -> tuple[pa.Table, pa.Table]:
+        """Every fold's tuning and held-out predictions. A finished fold outlives an interruption."""
+        tuning, held_out = [], []
+        for number in track(range(1, folds + 1), "Folds"):
+            working = folder / f".fold-{number}"
+            if not (working / event_runs.HELD_OUT).exists():
+                working.mkdir(exist_ok=True)
+                fitted = self._fit(working, recipe, self.data(recipe, splitting.fold(division, number, folds)))
+                for name, table in (event_runs.TUNING, fitted.tuning), (event_runs.HELD_OUT, fitted.held_out):
+                    with replacing(working / name) as draft:
+                        run_folder.write_table(draft, table.append_column("fold", pa.repeat(number, len(table))))
+                del fitted  # and with it the fold's samples
+            tuning.append(run_folder.read_table(working / event_runs.TUNING))
+            held_out.append(run_folder.read_table(working / event_runs.HELD_OUT))
+        return pa.concat_tables(tuning), pa.concat_tables(held_out)
+
     def _fit(self, folder: Path, recipe: Recipe, data: Dataset) -> _Fitted:
-        job = Job(data, settings_of(recipe), recipe.seed, folder)
-        model = model_class(recipe.model).learn(job)
-        raw, labels = model.log_odds(data.tuning), data.tuning.labels
-        can_calibrate = job.settings.calibrate and 0 < labels.sum() < len(labels)
-        calibration = fit_calibration(raw, labels) if can_calibrate else Calibration()
+        job, labels = Job(data, settings_of(recipe), recipe.seed, folder), data.tuning.labels
+        if self.adaptation and self.adaptation.how == RECALIBRATED:
+            self.adaptation.copy_model(folder)
+            model = self.adaptation.run.model
+            raw = model.log_odds(data.tuning)
+            both = np.concatenate([model.log_odds(data.train), raw]), np.concatenate([data.train.labels, labels])
+            calibration = fit_calibration(*both, prior_spread=FAR)
+        else:
+            if self.adaptation:
+                job.init = self.adaptation.run.read_model()  # a copy, which training may change
+            model = model_class(recipe.model).learn(job)
+            raw, can_calibrate = model.log_odds(data.tuning), job.settings.calibrate and 0 < labels.sum() < len(labels)
+            calibration = fit_calibration(raw, labels) if can_calibrate else Calibration()
         tuning = run_folder.prediction_table(data.tuning.table, data.tuning, calibration.probabilities(raw))
         risks = calibration.probabilities(model.log_odds(data.held_out))
         held_out = run_folder.prediction_table(data.held_out.table, data.held_out, risks)
@@ -146,19 +207,27 @@ def finished_record(folder: Path) -> RunRecord | None:
         return None
 
 
-def _require_both_outcomes(task: str, samples: pa.Table, division: Division) -> None:
-    in_training = division.of_samples(samples["subject_id"], samples) == splitting.TRAIN
-    labels = np.array(samples["boolean_value"].to_numpy(), bool)[in_training]
+def _require_both_outcomes(task: str, labels: NDArray[np.bool_], *remarks: str) -> None:
     if not 0 < labels.sum() < len(labels):
-        raise DataError(
+        problem = (
             f"The training split of {task} has {labels.sum()} positives among {len(labels)} samples, and a model needs"
             " both outcomes to learn from. Use more patients, another --task, or another --split."
         )
+        raise DataError(" ".join([problem, *remarks]))
+
+
+def _pooled(one: SplitSummary, other: SplitSummary) -> SplitSummary:
+    samples = one.samples + other.samples
+    span = (one.mean_span_hours * one.samples + other.mean_span_hours * other.samples) / samples
+    patients, positives = one.patients + other.patients, one.positives + other.positives
+    return SplitSummary(patients, samples, positives, one.events + other.events, span)
 
 
 def _remarks(recipe: Recipe, data: Dataset) -> list[str]:
     remarks, labels = [], data.tuning.labels
-    if not len(labels):
+    if recipe.init and recipe.init.how == RECALIBRATED:
+        remarks.append("Only a slope and an intercept were fitted, on the training and tuning splits together.")
+    elif not len(labels):
         remarks.append("The tuning split is empty, so nothing was chosen, stopped early or calibrated by it.")
     elif labels.min() == labels.max():
         remarks.append("The tuning split has only one outcome, so it is a poor guide and nothing was calibrated.")
