@@ -18,10 +18,10 @@ from hetev_core.runs import read_kind
 from hetev_core.tables import is_path
 from keras_models.external import ScoredCohort, score_cohort, store_evaluation
 from keras_models.run_folder import cohort_name
-from keras_models.training.recipes import same_task
+from keras_models.training.recipes import lake_concepts, same_task
 
-_READING = ("column", "encoding", "date_order", "max_unreadable", "concepts")
-_OF_EVENTS = ("source", "labels", "task", "name", *_READING)
+_READING = ("column", "encoding", "date_order", "max_unreadable")
+_OF_EVENTS = ("source", "labels", "task", "name", "concepts", *_READING)
 _OF_TAGGERS = ("annotations", "conll", "column", "encoding")
 
 
@@ -116,18 +116,21 @@ def _on_lake(run: Run, given: dict[str, Any]) -> tuple[Evaluation, ScoredCohort]
     if learned and asked and (learned.predict, learned.outcome) != (asked.predict, asked.outcome):
         remarks.append(f"The run learned another task ({learned.description}) than this one ({asked.description}).")
     name = given.get("name") or cohort_name(lake.path)
-    return Evaluation(name, lake.events.layout, cohort, remarks=remarks), score_cohort(run, lake.blocks(task))
+    concepts = [*lake_concepts(lake), *run.concept_rows(given.get("concepts"))]
+    records = run.records(lake.blocks(task), lake.events.layout, concepts)
+    return Evaluation(name, records.layout, cohort, remarks=remarks), score_cohort(run, records)
 
 
 def _on_records(run: Run, given: dict[str, Any]) -> tuple[Evaluation, ScoredCohort]:
     if "task" in given:
         raise DataError("--task chooses among a lake's tasks. Raw records get the run's own task, or --labels.")
-    source, remarks = given["source"], list[str]()
-    reading = {option: given[option] for option in _READING if option in given}
-    scored = score_cohort(run, run.read(source, remarks, at=given.get("labels"), labelled=True, **reading))
-    remarks += run.require_other_patients(scored.predictions)
+    source = given["source"]
+    reading = {option: given[option] for option in (*_READING, "concepts") if option in given}
+    records = run.open(source, at=given.get("labels"), labelled=True, **reading)
+    scored = score_cohort(run, records)
+    remarks = [*records.remarks, *run.require_other_patients(scored.predictions)]
     name = given.get("name") or (cohort_name(os.fspath(source)) if is_path(source) else "Other records")
-    return Evaluation(name, "", remarks=remarks), scored
+    return Evaluation(name, records.layout, remarks=remarks), scored
 
 
 def _finish(run: Run, evaluation: Evaluation, scored: ScoredCohort) -> EventScores:

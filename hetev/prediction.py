@@ -2,18 +2,20 @@
 
 import os
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
 
-from hetev.arguments import as_list
+from hetev.arguments import as_list, concept_rows, is_lake
 from hetev.prediction_file import check_prediction_path, write_prediction_file
 from hetev_core import event_runs
 from hetev_core.errors import DataError
 from hetev_core.metrics import auroc, average_precision, cross_entropy
-from keras_models.prediction import TrainedRun, remarks_of
+from hetev_core.tables import Reading, table_path
+from keras_models.codes import RAW
+from keras_models.prediction import Records, TrainedRun, remarks_of
 from keras_models.run_folder import read_table
 from tfrecords_spec.blocks import Block
 
@@ -62,27 +64,48 @@ class Run(TrainedRun):
         """Scores a frame of events, or the path of any source. It takes the options of `hetev.predict`."""
         return predict(self, events, at=at, **options)
 
-    def read(
+    def open(
         self,
         source: Any,
-        remarks: list[str],
         *,
         at: Any = None,
         labelled: bool = False,
         subject: int | str | None = None,
-        column: Any = None,
-        encoding: str | None = None,
-        date_order: str | None = None,
-        max_unreadable: float | None = None,
-    ) -> Iterator[Block]:
-        """Reads a source as the run's lake was read. What the reader has to say is added to `remarks`."""
+        concepts: Any = None,
+        **reading_options: Any,
+    ) -> Records:
+        """Opens raw records as the run's lake was opened. It takes the options of `hetev.predict`."""
         from beam_jobs.prediction import read_blocks
 
-        reading = self.reading(column=column, encoding=encoding, date_order=date_order, max_unreadable=max_unreadable)
-        task, settings = self.record.cohort.definition, self.record.lake_settings
-        return read_blocks(
+        reading, rows = self.reading(**reading_options), self.concept_rows(concepts)
+        settings, remarks = self.record.lake_settings | {"concepts": [*self.record.concepts, *rows]}, list[str]()
+        task = self.record.cohort.definition
+        blocks = read_blocks(
             source, task, settings, at=at, labelled=labelled, subject=subject, reading=reading, say=remarks.append
         )
+        return replace(self.records(blocks, _layout(source, reading), rows), remarks=remarks)
+
+    def read(self, source: Any, remarks: list[str], **options: Any) -> Iterator[Block]:
+        """The blocks of `open`, with their codes as the run reads them. The reader's remarks are added to `remarks`."""
+        records = self.open(source, **options)
+        for timelines, samples in records.blocks:
+            yield records.codes.rewrite(timelines), samples
+        remarks += records.remarks
+
+    def concept_rows(self, concepts: Any) -> list[dict[str, str | None]]:
+        if concepts is not None and self.record.inputs == RAW:
+            raise DataError(f"{self.folder} reads every code raw, so it has no use for --concepts.")
+        return concept_rows(concepts)
+
+
+def _layout(source: Any, reading: Reading) -> str:
+    from beam_jobs.settings import Settings
+    from beam_jobs.sources import open_source
+
+    if is_lake(source):
+        raise DataError(f"{os.fspath(source)} is a lake. Name its raw records, or score it with `hetev evaluate`.")
+    with table_path(source, "events") as path:
+        return open_source(path, Settings(reading=reading)).layout
 
 
 def load_run(folder: str | os.PathLike[str], model: type | None = None) -> Run:
@@ -115,6 +138,7 @@ def predict(
     at: Any = None,
     out: str | os.PathLike[str] | None = None,
     allow_code: str | Iterable[str] | None = None,
+    concepts: Any = None,
     column: Any = None,
     encoding: str | None = None,
     date_order: str | None = None,
@@ -130,6 +154,7 @@ def predict(
         at: A table of subject_id and prediction_time. By default the task's own times, or else the latest record.
         out: A .csv or .parquet file to write as well.
         allow_code: Inputs that may be absent or far from what the run learned from.
+        concepts: A table of code, concept and unit, which maps the source's own codes.
         column: The source's own names for columns, as "subject_id=MRN".
         encoding: That of text files, where it is not UTF-8.
         date_order: "dmy" or "mdy", where dates such as 01/02/2024 leave it open.
@@ -145,9 +170,9 @@ def predict(
     """
     if out is not None:
         check_prediction_path(Path(out))
-    opened, remarks = as_run(run), list[str]()
+    opened = as_run(run)
     reading = {"column": column, "encoding": encoding, "date_order": date_order, "max_unreadable": max_unreadable}
-    risks = opened.score(opened.read(source, remarks, at=at, **reading), remarks, allow_code=as_list(allow_code))
+    risks = opened.score(opened.open(source, at=at, concepts=concepts, **reading), allow_code=as_list(allow_code))
     if out is not None:
         write_prediction_file(Path(out), risks)
     return risks

@@ -8,10 +8,11 @@ from typing import Any
 import pyarrow as pa
 from msgspec import structs
 
-from hetev.arguments import as_lake, as_list, flag
+from hetev.arguments import as_lake, as_list, concept_rows, flag
 from hetev.prediction import Run, as_run
 from hetev.text.models import TEXT_OPTIONS
 from hetev_core.errors import DataError
+from keras_models.codes import RAW
 from keras_models.models import MODELS, OWN_NETWORKS, model_name, setting_names
 from keras_models.training import splitting
 from keras_models.training.origins import RECALIBRATED, TUNED, Adaptation
@@ -21,18 +22,8 @@ from keras_models.training.runs import RunBuilder
 _SETTING_OPTIONS = ("epochs", "max_events", "min_count", "epoch_samples", "units", "learning_rate")
 """Settings that have an option of their own, besides --set."""
 _EVENT_OPTIONS = (
-    "lake",
-    "task",
-    "preset",
-    "split",
-    "splits",
-    "folds",
-    "init",
-    "tune",
-    "drop_code",
-    "allow_code",
-    "set",
-    "resume",
+    *("lake", "task", "preset", "inputs", "concepts", "drop_code", "allow_code"),
+    *("split", "splits", "folds", "init", "tune", "set", "resume"),
 )
 _MOST_FOLDS = 100
 _HIDDEN_DATES = ("MIMIC", "PhysioNet", "eICU")
@@ -47,6 +38,8 @@ def train(
     task: str | None = None,
     preset: str | None = None,
     seed: int = 0,
+    inputs: str | None = None,
+    concepts: Any = None,
     split: str | None = None,
     splits: Any = None,
     folds: int | None = None,
@@ -68,6 +61,9 @@ def train(
         task: What to predict. By default it is your own labels, or else the lake's first task.
         preset: "default", or "paper" for the paper's model exactly.
         seed: The same seed, lake and settings repeat a run.
+        inputs: "all" reads known vitals and labs as shared concepts, and other codes raw. "concepts" reads concepts,
+            age and sex alone, so that the run applies to any source. "raw" is the default for the paper's preset.
+        concepts: A table of code, concept and unit, which adds to the lake's own.
         split: "70/10/20", "date", "date:2023-01-01", "site" or "site:NAME". By default it is the lake's.
         splits: A table of subject_id and split, in place of `split`.
         folds: Cross-validate by patient with so many folds, and then train on everyone.
@@ -89,6 +85,7 @@ def train(
         >>> run.scores("tuning").auroc
     """
     named = {"lake": lake, "task": task, "preset": preset, "split": split, "splits": splits, "resume": resume}
+    named |= {"inputs": inputs, "concepts": concepts}
     named |= {"folds": folds, "init": init, "tune": tune, "drop_code": drop_code, "allow_code": allow_code, "set": set}
     given = {name: value for name, value in (named | options).items() if value is not None and value is not False}
     if isinstance(model, str) and model in TEXT_OPTIONS:
@@ -105,18 +102,23 @@ def train(
     opened = as_lake("lake" if lake is None else lake)
     if init is None:
         adaptation = None
-        recipe = make_recipe(name, opened, task=task, preset=preset or "default", seed=seed, settings=_settings(given))
+        recipe = make_recipe(
+            name, opened, task=task, preset=preset or "default", seed=seed, inputs=inputs, settings=_settings(given)
+        )
     else:
         adaptation = _adaptation(name, as_run(init), given)
         recipe = adapted_recipe(adaptation, opened, task=task, seed=seed, settings=_settings(given))
     if split and split.strip().lower().startswith("date") and opened.events.layout.startswith(_HIDDEN_DATES):
         raise DataError(f"{opened.events.layout} hides its real dates, so a split by date would mean nothing.")
+    if concepts is not None and recipe.inputs == RAW:
+        raise DataError("--concepts does nothing while every code is read raw. Add --inputs all or --inputs concepts.")
     division = _division(opened.samples(recipe.task), given)
     recipe = structs.replace(
         recipe,
         split=f"at random by patient, into {folds} folds" if folds else division.description,
         folds=folds and int(folds),
-        dropped_codes=sorted(as_list(drop_code)),
+        concepts=[*recipe.concepts, *concept_rows(concepts)],
+        dropped_codes=recipe.dropped_codes or sorted(as_list(drop_code)),
         allowed_codes=sorted(as_list(allow_code)),
     )
     folder = Path(out or Path("runs") / recipe.name)

@@ -61,6 +61,8 @@ class Recipe(Struct, kw_only=True):
     settings: dict[str, Any]  # only those that act on the model
     lake_fingerprint: str  # of the task in its lake
     split: str = ""  # how patients were divided, in words; empty for the lake's default
+    inputs: str = "raw"  # "all" reads mapped codes as concepts and others raw; "concepts" reads concepts alone
+    concepts: list[dict[str, str | None]] = []  # the user's own rows of code, concept and unit
     dropped_codes: list[str] = []  # which the user kept from the model
     allowed_codes: list[str] = []  # which the user let through although they all but decide the label
     folds: int | None = None  # with folds, HELD_OUT has every patient, and the model itself learned from them all
@@ -114,6 +116,7 @@ class RunRecord(Recipe, kw_only=True):
     cohort: TaskSummary  # with the run's own splits
     reach: int  # the most events that the model reads of a sample, counting age and sex
     lake_name: str = ""  # its folder's name
+    code_layouts: list[str] = []  # whose known codes it reads as concepts
     main_inputs: list[MainInput] = []  # the weightiest first
     history: list[Epoch] = []
     best_epoch: int | None = None

@@ -8,7 +8,7 @@ import google_crc32c
 import msgspec
 
 from hetev_core.cohorts import TaskSummary
-from hetev_core.old_lakes import upgrade_task
+from hetev_core.old_lakes import upgrade_settings, upgrade_task
 
 _MATCHES_NO_FILE = -1
 _COMMONEST = 20
@@ -37,6 +37,7 @@ def _upgrade_event_run(folder: Path, record: dict[str, Any]) -> None:
     record["main_inputs"] = _main_inputs(folder, cohort.splits["train"].patients)
     upgraded = upgrade_task(record["task"], cohort, record["lake_settings"], record["lake_fingerprint"])
     record["cohort"] = msgspec.to_builtins(upgraded)
+    record["lake_settings"] = upgrade_settings(record["lake_settings"], record["layout"])
     record["settings"] = _acting_settings(record["model"], settings)
 
 

@@ -2,7 +2,6 @@
 
 import hashlib
 import re
-from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -17,9 +16,9 @@ from hetev_core.runs import write_json
 from keras_models import run_folder
 from keras_models.input_checks import InputCheck
 from keras_models.own_patients import STRANGER
-from keras_models.prediction import TrainedRun
+from keras_models.prediction import Records, TrainedRun
 from keras_models.stays import describe_stays
-from tfrecords_spec.blocks import Block, block
+from tfrecords_spec.blocks import block
 from tfrecords_spec.ids import output_ids
 
 
@@ -32,14 +31,15 @@ class ScoredCohort:
     without_events: int  # samples
 
 
-def score_cohort(run: TrainedRun, blocks: Iterable[Block]) -> ScoredCohort:
+def score_cohort(run: TrainedRun, records: Records) -> ScoredCohort:
     """Scores every sample but those of the run's own patients. As in its own splits, one with no events counts too."""
     check, predictions, stays, own_patients, without_events = run.input_check(), [], [], 0, 0
     with step("Scoring patients") as scoring:
-        for everyone, all_samples in blocks:
+        for everyone, all_samples in records.blocks:
             is_stranger = run.splits_of(everyone) == STRANGER
             own_patients += len(everyone.subject_id.filter(~is_stranger).unique())
             timelines, samples = block(everyone, all_samples.filter(is_stranger[all_samples["patient"].to_numpy()]))
+            timelines = records.codes.rewrite(timelines)
             encoded = run.encode(timelines, samples, check)
             without_events += int(np.count_nonzero(encoded.samples.lengths == 0))
             with_ids = samples.append_column("subject_id", timelines.subject_id.take(samples["patient"]))
@@ -49,7 +49,7 @@ def score_cohort(run: TrainedRun, blocks: Iterable[Block]) -> ScoredCohort:
     if not sum(map(len, predictions)):
         if own_patients:
             raise DataError(
-                f"All {own_patients:,} of these patients are {run.folder}'s own. `hetev report` has its held-out scores."
+                f"All {own_patients:,} of these patients are {run.folder}'s own. Its report has the held-out scores."
             )
         raise DataError(f"These records give no sample of {run.record.task} with a known outcome.")
     run.require_shared_vocabulary(check)

@@ -124,9 +124,9 @@ class InputCheck:
             known, extreme = self._type(spelling), self._extreme[spelling]
             if known and (scale := known.scales[0]) and 3 * extreme >= measured:
                 low, high = np.interp([-2, 2], scale.scores, scale.values)
-                read_as = "" if spelling == known.code else f", which is read as {known.code},"
+                name = self._name(spelling) if spelling == known.code else f"{spelling}, which is read as {known.code},"
                 sentence = (
-                    f"{self._name(spelling)}{read_as} is about {self._medians[spelling][1]:.4g} in {extreme:,} of"
+                    f"{name} is about {self._medians[spelling][1]:.4g} in {extreme:,} of"
                     f" {_patients(measured)}, and was mostly from {low:.4g} to {high:.4g} in training."
                 )
                 certain = extreme >= FEWEST_PATIENTS and _beyond_chance(extreme, measured, 0.1)

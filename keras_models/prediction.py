@@ -3,6 +3,7 @@
 import os
 import shlex
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -18,13 +19,14 @@ from hetev_core.errors import DataError
 from hetev_core.event_runs import AGE_INPUT, PROBABILITY, TUNING, VOCABULARY, read_record
 from hetev_core.progress import step
 from hetev_core.tables import MAX_UNREADABLE_PERCENT, Reading
+from keras_models.codes import CodeReader, is_named
 from keras_models.input_checks import FEWEST_PATIENTS, InputCheck
 from keras_models.models import EventModel, model_class, model_name
 from keras_models.own_patients import STRANGER, OwnPatients
 from keras_models.run_folder import SAMPLE_ORDER, read_table
-from tfrecords_spec.blocks import Block, at_latest, at_times, prediction_times
-from tfrecords_spec.encoding import FIRST_TYPE, Encoded, Encoder
-from tfrecords_spec.event_table import table_timelines
+from tfrecords_spec.blocks import Block, prediction_times
+from tfrecords_spec.encoding import Encoded, Encoder
+from tfrecords_spec.event_table import table_block
 from tfrecords_spec.ids import output_ids
 from tfrecords_spec.samples import Samples
 from tfrecords_spec.splits import SPLITS
@@ -32,6 +34,16 @@ from tfrecords_spec.timeline import Timelines
 from tfrecords_spec.vocabulary import Vocabulary
 
 _REMARKS = b"remarks"
+
+
+@dataclass(frozen=True)
+class Records:
+    """A source that is open for a run."""
+
+    blocks: Iterable[Block]  # with raw codes
+    layout: str
+    codes: CodeReader
+    remarks: list[str] = field(default_factory=list)  # the reader's, complete once the blocks are read
 
 
 class TrainedRun:
@@ -81,33 +93,37 @@ class TrainedRun:
         Returns:
             subject_id, prediction_time, predicted_boolean_probability and split. `remarks_of` gives its remarks.
         """
-        timelines = table_timelines(pa.table(events), self.record.layout)
-        return self.score(
-            [at_latest(timelines) if at is None else at_times(timelines, pa.table(at))], allow_code=allow_code
+        layout, settings = self.record.layout, self.record.lake_settings
+        whole = table_block(events, at, layout, settings, self.reading())
+        return self.score(self.records([whole], layout), allow_code=allow_code)
+
+    def records(self, blocks: Iterable[Block], layout: str, concepts: Sequence[Any] = ()) -> Records:
+        """Pairs the blocks of a source with the way in which this run reads its codes."""
+        record = self.record
+        codes = CodeReader(
+            record.inputs, [layout, *record.code_layouts], [*record.concepts, *concepts], record.dropped_codes
         )
+        return Records(blocks, layout, codes)
 
     def reading(self, *, max_unreadable: float | None = None, **options: Any) -> Reading:
         """How to read a source for this run. It takes the options of `Reading.of`."""
         if max_unreadable is None:
-            max_unreadable = self.record.lake_settings.get("max_unreadable_percent", MAX_UNREADABLE_PERCENT)
+            max_unreadable = self.record.lake_settings.get("reading", {}).get("max_unreadable", MAX_UNREADABLE_PERCENT)
         reading = Reading.of(max_unreadable=max_unreadable, **options)
         if self.record.reads_units or "unit" in dict(reading.columns):
             return reading
         return structs.replace(reading, columns=(*reading.columns, ("unit", "")))
 
-    def score(
-        self, blocks: Iterable[Block], remarks: Sequence[str] = (), *, allow_code: str | Sequence[str] = ()
-    ) -> pa.Table:
-        """Scores blocks of patients, one at a time, and refuses records that the run cannot use.
-
-        `remarks` are those of the blocks' reader. They are read last, and go into the result with the run's own.
-        """
+    def score(self, records: Records, *, allow_code: str | Sequence[str] = ()) -> pa.Table:
+        """Scores a block of patients at a time, and refuses records that the run cannot use."""
         allowed, check, parts, early = self.codes_of(allow_code), self.input_check(), [], 0
         if self.record.init:  # what was allowed when it was adapted to these records
-            allowed += [known.code for known in self.vocabulary.types if known.code in self.record.allowed_codes]
+            allowed += [
+                known.code for known in self.vocabulary.types if is_named(known.code, self.record.allowed_codes)
+            ]
         with step("Scoring patients") as scoring:
-            for timelines, samples in blocks:
-                encoded = self.encode(timelines, samples, check)
+            for timelines, samples in records.blocks:
+                encoded = self.encode(records.codes.rewrite(timelines), samples, check)
                 patient, has_events = encoded.samples.patient, encoded.samples.lengths > 0
                 risks = np.zeros(len(samples), np.float32)
                 risks[has_events] = self.risks(encoded.samples[has_events])
@@ -126,16 +142,16 @@ class TrainedRun:
                 scoring.advance(len(timelines))
         if not sum(map(len, parts)):
             problem = f"No patient has a prediction time for {self.record.task}. Give your own times with --at."
-            raise DataError(" ".join([problem, *remarks]))
+            raise DataError(" ".join([problem, *records.remarks]))
         scored = pa.concat_tables(parts)
         if early < len(scored):
             self.require_usable(check, allowed)
         scored = _finished(scored)
-        said = [*remarks, *_unscored(scored, early), *self._about_own_patients(scored), *input_remarks(check)]
+        said = [*records.remarks, *_unscored(scored, early), *self._about_own_patients(scored), *input_remarks(check)]
         return scored.replace_schema_metadata({_REMARKS: "\0".join(said)})
 
     def encode(self, timelines: Timelines, samples: pa.Table, check: InputCheck | None = None) -> Encoded:
-        """A block as the model reads it. `check` notes what it holds."""
+        """Encodes a block whose codes have been rewritten. `check` notes what it holds."""
         encoded = self.encoder.encode(timelines, samples, self.record.reach)
         if check:
             check.add(timelines, encoded)
@@ -177,24 +193,22 @@ class TrainedRun:
 
     def codes_of(self, allow_code: str | Sequence[str]) -> list[str]:
         """The run's own spelling of each code of `--allow-code`."""
-        codes = []
-        for code in [allow_code] if isinstance(allow_code, str) else allow_code:
-            if number := self.encoder.type_of(code):
-                codes.append(self.vocabulary.types[number - FIRST_TYPE].code)
-            elif code == AGE_INPUT:
-                codes.append(code)
-            else:
-                raise DataError(f"--allow-code names {code!r}, which is no input of {self.folder}.")
+        codes, inputs = [], [AGE_INPUT, *(known.code for known in self.vocabulary.types)]
+        for option in [allow_code] if isinstance(allow_code, str) else allow_code:
+            if not (named := [code for code in inputs if is_named(code, [option])]):
+                raise DataError(f"--allow-code names {option!r}, which is no input of {self.folder}.")
+            codes += named
         return codes
 
     def require_shared_vocabulary(self, check: InputCheck) -> None:
         """With more than a few patients, what counts is whether the main inputs are there, and not what else is."""
         mostly_unknown = check.unknown.total() > 9 * check.known.total()
         few_types = 2 * len(check.known) < len(self.vocabulary.types)
-        if check.patients < FEWEST_PATIENTS and mostly_unknown and few_types:
+        if not check.known or (check.patients < FEWEST_PATIENTS and mostly_unknown and few_types):
+            found = check.unknown_events() if check.unknown else "none of their codes is a concept that it reads"
             examples = ", ".join(known.code for known in self.vocabulary.types[:3])
             raise DataError(
-                f"The records share almost no vocabulary with {self.folder}: {check.unknown_events()}. The run learned"
+                f"The records share almost no vocabulary with {self.folder}: {found}. The run learned"
                 f" from {self.record.layout} records, with codes such as {examples}. Use its codes, map yours with"
                 " --concepts, or train on yours."
             )
@@ -209,7 +223,8 @@ class TrainedRun:
             raise DataError(
                 f"These records lack inputs that {self.folder} relies on, or have values far from those that it"
                 f" learned from, so its risks would be wrong:{listed}{unknown}\nGive those inputs under the run's codes"
-                f" and in its units, or train on your records. If these patients truly differ so, pass {options}."
+                f" and in its units, or map them with --concepts, or adapt the run with `hetev train --init`."
+                f" If these patients truly differ so, pass {options}."
             )
 
     def _about_own_patients(self, scored: pa.Table) -> list[str]:

@@ -14,7 +14,7 @@ def cohort(patients=400, seed=0, first_id=1, base=-1.2):
     values = {
         "creatinine": np.exp(0.4 * severity),
         "pulse": rng.normal(80, 12, patients),
-        "sodium": rng.normal(140, 3, patients),
+        "noise": rng.normal(140, 3, patients),
     }
     events = pd.concat(
         pd.DataFrame({"subject_id": ids, "time": arrival + hour * HOUR, "code": code, "numeric_value": value})

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 import hetev
-from cli.commands.predict import ColumnNames, DateOrder, Encoding, MaxUnreadable
+from cli.commands.predict import ColumnNames, Concepts, DateOrder, Encoding, MaxUnreadable
 from cli.next_steps import report_command
 from cli.progress import shown_progress
 from cli.terminal import as_json, print_table, say
@@ -33,6 +33,7 @@ def command(
     task: Annotated[str | None, typer.Option(help="The lake's name for the run's task.")] = None,
     name: Annotated[str | None, typer.Option(help="The cohort's title in the report.")] = None,
     json: Annotated[bool, typer.Option("--json", help="Print JSON instead of a table.")] = False,
+    concepts: Concepts = None,
     column: ColumnNames = None,
     encoding: Encoding = None,
     date_order: DateOrder = None,

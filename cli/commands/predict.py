@@ -19,6 +19,7 @@ ColumnNames = Annotated[
     list[str] | None, typer.Option(help="Your name for a column, as subject_id=MRN. May be repeated.")
 ]
 Encoding = Annotated[str | None, typer.Option(help="Of text files, such as windows-1252.", show_default="utf-8")]
+Concepts = Annotated[str | None, typer.Option(help="A table of code, concept and unit, for your own codes.")]
 DateOrder = Annotated[str | None, typer.Option(help="dmy or mdy, where dates like 01/02/2024 leave it open.")]
 MaxUnreadable = Annotated[
     float | None,
@@ -34,6 +35,7 @@ def command(
     allow_code: Annotated[
         list[str] | None, typer.Option(help="Score although this input is absent or unusual. May be repeated.")
     ] = None,
+    concepts: Concepts = None,
     column: ColumnNames = None,
     encoding: Encoding = None,
     date_order: DateOrder = None,

@@ -41,6 +41,10 @@ def command(
     column: ColumnNames = None,
     encoding: Encoding = None,
     task: Annotated[str | None, _option("What to predict.", _EVENTS, show_default="your labels, or the first")] = None,
+    inputs: Annotated[
+        str | None, _option("all, raw, or concepts for a run that fits any source.", _EVENTS, show_default="all")
+    ] = None,
+    concepts: Annotated[str | None, _option("A table of code, concept and unit, beside the lake's.", _EVENTS)] = None,
     split: Annotated[
         str | None,
         _option("70/10/20, date, date:2023-01-01, site or site:NAME.", _EVENTS, show_default="the lake's"),

@@ -12,6 +12,7 @@ from hetev_core.cohorts import SplitSummary
 from hetev_core.errors import DataError
 from hetev_core.event_runs import Recipe
 from hetev_core.progress import step
+from keras_models.codes import CONCEPTS_ONLY, RAW, CodeReader, is_named
 from keras_models.input_checks import InputCheck
 from keras_models.own_patients import describe_patients
 from keras_models.stays import describe_stays
@@ -19,13 +20,14 @@ from keras_models.training.origins import Adaptation
 from keras_models.training.splitting import TRAIN, Division
 from keras_models.training.stored import SampleWriter, StoredSamples
 from tfrecords_spec.blocks import Block, block
+from tfrecords_spec.concepts import CONCEPTS
 from tfrecords_spec.encoding import Encoder
 from tfrecords_spec.ids import output_ids
 from tfrecords_spec.lake import Lake
 from tfrecords_spec.ragged import starts
 from tfrecords_spec.splits import SPLITS
 from tfrecords_spec.timeline import HOUR
-from tfrecords_spec.vocabulary import Vocabulary, fold, look_up
+from tfrecords_spec.vocabulary import Vocabulary
 from tfrecords_spec.vocabulary_fitting import fit_vocabulary
 from tfrecords_spec.windows import DEMOGRAPHICS, MAX_EVENTS, windows
 
@@ -42,11 +44,6 @@ class Dataset:
     remarks: list[str] = field(default_factory=list)
 
 
-def names_code(option: str, code: str) -> bool:
-    """Whether a value of --drop-code or --allow-code means this code. One that ends in * means all that begin so."""
-    return fold(code).startswith(fold(option[:-1])) if option.endswith("*") else fold(code) == fold(option)
-
-
 class DatasetBuilder:
     """Reads a task's samples twice: once to fit the vocabulary on the training split, and once to encode them all."""
 
@@ -55,20 +52,26 @@ class DatasetBuilder:
     ) -> None:
         self.lake, self.recipe, self.division, self.reach = lake, recipe, division, reach
         self.adaptation = adaptation
+        self.codes = CodeReader(recipe.inputs, code_layouts(lake, adaptation), recipe.concepts, recipe.dropped_codes)
         self.known_samples = 0  # left out because the adapted run learned from their patients
 
     def fit_vocabulary(self, min_count: int | None) -> Vocabulary:
-        codes = self.lake.table(self.lake.events.codes)
-        descriptions = dict(zip(codes["code"].to_pylist(), codes["description"].to_pylist(), strict=True))
+        descriptions = self._descriptions()
         for option in self.recipe.dropped_codes:
-            if not any(names_code(option, code) for code in descriptions):
+            if not any(is_named(code, [option]) for code in descriptions):
                 raise DataError(f"--drop-code names {option!r}, and the lake at {self.lake.path} has no such code.")
 
         def training_blocks() -> Iterator[Block]:
-            for (timelines, samples), split in self._blocks("Counting events"):
-                yield self._without_dropped_codes(block(timelines, samples.filter(split == TRAIN)))
+            for (everyone, all_samples), split in self._blocks("Counting events"):
+                timelines, samples = block(everyone, all_samples.filter(split == TRAIN))
+                yield self.codes.rewrite(timelines), samples
 
         vocabulary = fit_vocabulary(training_blocks, descriptions, self.reach, min_count)
+        if not vocabulary.types and self.recipe.inputs == CONCEPTS_ONLY:
+            raise DataError(
+                f"No code of {self.lake.path} is a concept that occurs {vocabulary.min_count} times in training. Map"
+                " your codes with --concepts FILE, of which `hetev inspect` writes a draft."
+            )
         if not vocabulary.types:
             raise DataError(
                 f"No event type occurs {vocabulary.min_count} times in training windows. Lower --min-count."
@@ -85,6 +88,7 @@ class DatasetBuilder:
             for number, name in enumerate(SPLITS):
                 timelines, samples = block(all_timelines, all_samples.filter(split == number))
                 patients.append(describe_patients(timelines, np.full(len(timelines), number, np.int8)))
+                timelines = self.codes.rewrite(timelines)
                 encoded = encoder.encode(timelines, samples, self.reach)
                 if check and name != "held_out":
                     check.add(timelines, encoded)
@@ -106,6 +110,14 @@ class DatasetBuilder:
         all_stays = all_stays.set_column(0, "subject_id", all_stays["subject_id"].cast(id_type))
         return Dataset(vocabulary, **stored, summaries=summaries, patients=pa.concat_tables(patients), stays=all_stays)
 
+    def _descriptions(self) -> dict[str, str]:
+        """Of the lake's codes, and of the concepts as which any may be read."""
+        codes = self.lake.table(self.lake.events.codes)
+        descriptions = dict(zip(codes["code"].to_pylist(), codes["description"].to_pylist(), strict=True))
+        if self.recipe.inputs == RAW:
+            return descriptions
+        return descriptions | {concept.code: concept.description for concept in CONCEPTS.values()}
+
     def _blocks(self, description: str) -> Iterator[tuple[Block, np.ndarray]]:
         """Each block, with each of its samples' splits."""
         with step(description, total=len(self.division.subject_id)) as reading:
@@ -117,15 +129,10 @@ class DatasetBuilder:
                 yield (timelines, samples), split
                 reading.advance(len(timelines))
 
-    def _without_dropped_codes(self, whole: Block) -> Block:
-        timelines, samples = whole
-        if not self.recipe.dropped_codes:
-            return whole
 
-        def is_dropped(code: str) -> bool:
-            return any(names_code(option, code) for option in self.recipe.dropped_codes)
-
-        return timelines.keep_events(look_up(timelines.strings, timelines.code, is_dropped) == 0), samples
+def code_layouts(lake: Lake, adaptation: Adaptation | None) -> list[str]:
+    earlier = adaptation.run.record.code_layouts if adaptation else []
+    return list(dict.fromkeys([lake.events.layout, *earlier]))
 
 
 def _summary(samples: StoredSamples, events: int, span_hours: float) -> SplitSummary:

@@ -7,6 +7,7 @@ from msgspec import structs
 
 from hetev_core.errors import DataError
 from hetev_core.event_runs import Recipe
+from keras_models.codes import ALL, CONCEPTS_ONLY, RAW
 from keras_models.models import acting_settings, model_name, settings_for
 from keras_models.settings import Settings
 from keras_models.training.origins import TUNED, Adaptation
@@ -20,12 +21,16 @@ def make_recipe(
     task: str | None = None,
     preset: str = "default",
     seed: int = 0,
+    inputs: str | None = None,
     settings: Mapping[str, Any] | None = None,
 ) -> Recipe:
     """The recipe with the lake's own split. `settings` changes the preset, and each of them must act on the model."""
     name, task = model_name(model), choose_task(lake, task)
     if not 0 <= seed < 2**31:
         raise DataError(f"--seed is a whole number from 0 to {2**31 - 1:,}, and got {seed}.")
+    inputs = inputs or (RAW if preset == "paper" else ALL)
+    if inputs not in (ALL, CONCEPTS_ONLY, RAW):
+        raise DataError(f"--inputs is all, concepts or raw, and got {inputs}.")
     return Recipe(
         model=name,
         preset=preset,
@@ -33,7 +38,14 @@ def make_recipe(
         seed=int(seed),
         settings=acting_settings(name, settings_for(name, preset, settings)),
         lake_fingerprint=lake.events.tasks[task].fingerprint,
+        inputs=inputs,
+        concepts=[] if inputs == RAW else lake_concepts(lake),
     )
+
+
+def lake_concepts(lake: Lake) -> list[dict[str, str | None]]:
+    """The rows of the --concepts file with which a lake was built."""
+    return list(lake.events.settings.get("concepts") or ())
 
 
 def adapted_recipe(
@@ -47,8 +59,13 @@ def adapted_recipe(
         raise DataError(f"The setting {next(iter(settings))} does nothing when only the calibration is fitted.")
     else:
         acting = old.settings
-    recipe = make_recipe(old.model, lake, task=same_task(lake, task, old.task), preset=old.preset, seed=seed)
-    return structs.replace(recipe, settings=acting, init=adaptation.origin())
+    recipe = make_recipe(
+        old.model, lake, task=same_task(lake, task, old.task), preset=old.preset, seed=seed, inputs=old.inputs
+    )
+    concepts = [*old.concepts, *recipe.concepts]
+    return structs.replace(
+        recipe, settings=acting, concepts=concepts, dropped_codes=old.dropped_codes, init=adaptation.origin()
+    )
 
 
 def same_task(lake: Lake, task: str | None, runs_task: str) -> str:

@@ -19,11 +19,12 @@ from hetev_core.progress import step, track
 from hetev_core.runs import RECORD, write_json
 from keras_models import run_folder
 from keras_models.calibration import FAR, fit_calibration
+from keras_models.codes import is_named
 from keras_models.models import EventModel, Job, model_class
 from keras_models.prediction import input_remarks
 from keras_models.run_folder import cohort_name
 from keras_models.training import splitting
-from keras_models.training.dataset import Dataset, DatasetBuilder, names_code
+from keras_models.training.dataset import Dataset, DatasetBuilder, code_layouts
 from keras_models.training.giveaways import require_no_giveaway
 from keras_models.training.insights import find_insights, main_inputs, weigh_inputs
 from keras_models.training.origins import RECALIBRATED, Adaptation
@@ -50,7 +51,8 @@ class RunBuilder:
     def data(self, recipe: Recipe, division: Division | None = None) -> Dataset:
         """The recipe's samples, divided as the lake does unless `division` is given."""
         settings, split = settings_of(recipe), division.description if division else ""
-        key = recipe.task, split, settings.reach, settings.min_count, recipe.dropped_codes, recipe.allowed_codes
+        codes = recipe.inputs, recipe.concepts, recipe.dropped_codes, recipe.allowed_codes
+        key = recipe.task, split, settings.reach, settings.min_count, codes
         if self._latest is None or self._latest[0] != key:
             self._latest = None  # frees its files first
             self._latest = key, self._prepare(recipe, division)
@@ -91,10 +93,10 @@ class RunBuilder:
         else:
             data = builder.encode(builder.fit_vocabulary(settings.min_count), self.scratch)
         for option in recipe.allowed_codes:
-            if not any(names_code(option, known.code) for known in data.vocabulary.types):
+            if not any(is_named(known.code, [option]) for known in data.vocabulary.types):
                 raise DataError(f"--allow-code names {option!r}, which is not among the codes that the run would read.")
         allowed = [*recipe.allowed_codes, *self._codes_of_outcome(recipe.task)]
-        require_no_giveaway(data.train, data.vocabulary, lambda code: any(names_code(each, code) for each in allowed))
+        require_no_giveaway(data.train, data.vocabulary, lambda code: is_named(code, allowed))
         return data
 
     def _prepare_adapting(
@@ -118,8 +120,7 @@ class RunBuilder:
         definition, codes = self.lake.events.tasks[task].definition, []
         for condition in definition.outcome.conditions if definition else ():
             for names in condition.code, condition.concept:
-                for name in [names] if isinstance(names, str) else names or ():
-                    codes += [name, f"{name}//*"]
+                codes += [names] if isinstance(names, str) else names or []
         return codes
 
     def _fill(self, folder: Path, recipe: Recipe, division: Division | None, insights: bool) -> RunRecord:
@@ -150,6 +151,7 @@ class RunBuilder:
             lake_settings=events.settings,
             cohort=structs.replace(events.tasks[recipe.task], splits=summaries),
             reach=job.settings.reach,
+            code_layouts=code_layouts(self.lake, self.adaptation),
             main_inputs=main_inputs(changes, data),
             history=job.history,
             best_epoch=job.best_epoch,

@@ -50,11 +50,11 @@ def test_one_patient_with_few_tests_or_extreme_values_is_scored(predict):
 
 
 def test_a_minor_input_may_be_absent(run):
-    assert run.predict(NEW[NEW.code != "sodium"])[RISK].null_count == 0
+    assert run.predict(NEW[NEW.code != "noise"])[RISK].null_count == 0
 
 
 def test_a_sample_with_no_events_gets_no_risk(predict):
-    at = TIMES.assign(prediction_time=TIMES.prediction_time - 12 * HOUR * (TIMES.index < 7))
+    at = TIMES.assign(prediction_time=TIMES.prediction_time - HOUR * np.where(TIMES.index < 7, 12, 0))
     risks = predict(NEW, at=at)
     assert risks[RISK].is_null().to_pylist() == [True] * 7 + [False] * 93
     assert any("Not scored: 7 of 100" in remark and "no event is known" in remark for remark in remarks_of(risks))
@@ -65,7 +65,7 @@ def test_own_patients_are_marked_even_with_more_or_fewer_records(run):
     assert own[own.split == "held_out"].subject_id.tolist() == run.predictions("held_out")["subject_id"].to_pylist()
     assert own.split.value_counts().to_dict() == {name: s.patients for name, s in run.record.cohort.splits.items()}
     later = with_rows(EVENTS, LABELS, "pulse", numeric_value=80.0)
-    for changed in later, later[later.code != "sodium"]:
+    for changed in later, later[later.code != "noise"]:
         assert run.predict(changed)["split"].to_pylist() == own.split.tolist()
 
 

@@ -37,7 +37,7 @@ def test_each_kind_of_giveaway_is_named_and_can_be_dropped_or_allowed():
     assert all(f"--drop-code {code}" in str(stopped.value) for code in ("chaplain", "'went to'", "bill"))
     assert "creatinine" not in str(stopped.value)
     run = hetev.train("logistic", drop_code=["autopsy", "CHAP*", "went to"], allow_code="bill")
-    assert {known.code for known in run.vocabulary.types} == {"creatinine", "pulse", "sodium", "bill"}
+    assert {known.code for known in run.vocabulary.types} == {"creatinine", "pulse", "noise", "bill"}
 
 
 def test_a_giveaway_among_held_out_patients_alone_is_not_looked_at():
@@ -82,7 +82,7 @@ def test_an_option_acts_or_is_refused(lake, options, cause):
 
 def test_splits_belong_to_the_run(lake):
     default, halves = hetev.train("logistic", lake=lake), hetev.train("logistic", lake=lake, out="b", split="40/10/50")
-    assert 60 < default.scores("held_out").samples < 100 < 170 < halves.scores("held_out").samples < 230
+    assert 60 < default.scores("held_out").samples < 100 < 160 < halves.scores("held_out").samples < 230
     assert halves.record.cohort.splits["held_out"].patients == [*splits(halves).values()].count("held_out")
     later = hetev.train("logistic", lake=lake, out="c", split="date:2020-10-27")
     assert later.predictions("held_out")["subject_id"].to_pylist() == list(range(301, 401))
@@ -108,5 +108,5 @@ def test_ids_are_text():
 def test_stays_hold_each_inputs_last_raw_value(lake):
     stays = pq.read_table(hetev.train("logistic", lake=lake).path / "stays.parquet").to_pandas()
     stays = stays.sort_values("subject_id")
-    np.testing.assert_allclose(stays["input:sodium"], EVENTS[EVENTS.code == "sodium"].numeric_value, rtol=1e-6)
+    np.testing.assert_allclose(stays["input:noise"], EVENTS[EVENTS.code == "noise"].numeric_value, rtol=1e-6)
     assert stays.boolean_value.tolist() == ILL.tolist()

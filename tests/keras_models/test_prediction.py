@@ -47,7 +47,7 @@ def test_other_spellings_of_codes_and_categories_change_nothing(run, events):
 def test_times_with_and_without_a_zone_are_not_mixed(run, events):
     stored = pq.read_table(run.folder / "held_out.parquet")
     zoned = events.set_column(1, "time", pc.assume_timezone(events["time"], "+02:00"))
-    with pytest.raises(DataError, match="`events` has times with a zone, and `at` has times without"):
+    with pytest.raises(DataError, match=r"has times with a zone, and .* has times without"):
         run.predict(zoned, at=stored)
     at = stored.set_column(1, "prediction_time", pc.assume_timezone(stored["prediction_time"], "+02:00"))
     assert run.predict(zoned, at=at)[RISK] == stored[RISK]
@@ -63,7 +63,7 @@ def test_a_foreign_vocabulary_is_refused(run, events):
     ("at", "cause"),
     [
         ({"subject_id": [10**6], "prediction_time": ["2020-01-02"]}, "subject 1000000"),
-        ({"subject_id": [1], "prediction_time": [48]}, "a date with a time"),
+        ({"subject_id": [1], "prediction_time": [48]}, "not a date and time"),
         ({"subject_id": [1]}, "prediction_time"),
     ],
 )

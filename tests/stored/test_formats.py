@@ -28,7 +28,7 @@ def each(pattern):
 def test_an_event_run_predicts_the_same_from_its_lake_and_from_raw_events(folder):
     run, stored, lake = load_run(folder), pq.read_table(folder / "held_out.parquet"), Lake.open(f"{folder}/../../lake")
     lake.verify()
-    from_lake = run.score(lake.blocks("labels", ("held_out",)))
+    from_lake = run.score(run.records(lake.blocks("labels", ("held_out",)), lake.events.layout))
     from_events = run.predict(pq.read_table(folder / "../../events.parquet"), at=stored)
     for scored in from_lake, from_events:
         np.testing.assert_allclose(scored[RISK], stored[RISK], atol=1e-5)  # processors round differently
