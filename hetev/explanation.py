@@ -13,7 +13,7 @@ import pyarrow as pa
 
 from hetev.arguments import as_list
 from hetev.prediction import Run, as_run
-from hetev.reporting.explanation import Contribution, Course, Explanation
+from hetev.reporting.explanation import AGE_NAME, SEX_NAME, Contribution, Course, Explanation
 from hetev.reporting.pages import check_page_path, write_page
 from hetev_core.errors import DataError
 from hetev_core.event_runs import Calibration
@@ -23,7 +23,6 @@ from keras_models.prediction import input_remarks
 from tfrecords_spec.encoding import AGE, FIRST_TYPE, SEX
 from tfrecords_spec.samples import Samples
 from tfrecords_spec.timeline import HOUR, NO_CATEGORY, Timelines
-from tfrecords_spec.vocabulary import EventType
 
 _SEXES = ("not recorded", "female", "male")
 _INVENTED_START = np.datetime64("2000-01-01", "us").astype(np.int64)
@@ -37,6 +36,7 @@ def explain(
     out: str | os.PathLike[str] | None = None,
     at: Any = None,
     allow_code: str | Iterable[str] | None = None,
+    concepts: Any = None,
     column: Any = None,
     encoding: str | None = None,
     date_order: str | None = None,
@@ -50,7 +50,7 @@ def explain(
         subject: The patient's subject_id.
         out: A page to write as well.
         at: A table of subject_id and prediction_time. By default the task's own times, or else the latest record.
-        allow_code, column, encoding, date_order, max_unreadable: As for `predict`.
+        allow_code, concepts, column, encoding, date_order, max_unreadable: As for `predict`.
 
     Returns:
         The risk, a typical patient's risk, and the contributions that lead from the second to the first.
@@ -65,7 +65,7 @@ def explain(
     opened, remarks = as_run(run), list[str]()
     reading = {"column": column, "encoding": encoding, "date_order": date_order, "max_unreadable": max_unreadable}
     with step(f"Explaining subject {subject}"):
-        blocks = list(opened.read(source, remarks, at=at, subject=subject, **reading))
+        blocks = list(opened.read(source, remarks, at=at, subject=subject, concepts=concepts, **reading))
         if not blocks:
             raise DataError(f"Subject {subject} has no prediction time for {opened.record.task}. Give one with --at.")
         explanation = _explain_last(opened, *blocks[0], as_list(allow_code), remarks)
@@ -110,23 +110,25 @@ def _contribution(
     """`read` has the position in `timelines` of each event that the sample reads."""
     if kind == AGE:
         age = float(sample.age[0])
-        return Contribution("Age", log_odds, "not recorded" if np.isnan(age) else f"{int(age)} years")
+        return Contribution(AGE_NAME, log_odds, "not recorded" if np.isnan(age) else f"{int(age)} years")
     if kind == SEX:
-        return Contribution("Sex", log_odds, _SEXES[sample.sex[0]])
+        return Contribution(SEX_NAME, log_odds, _SEXES[sample.sex[0]])
     if kind == OTHERS:
         return Contribution("Other events, each of little weight", log_odds)
 
     known = run.vocabulary.types[kind - FIRST_TYPE]
     events = read[sample.events["type"][sample.first[0] : sample.end[0]] == kind]
     name, values = known.description or known.code, timelines.value[0, events]
-    if np.isnan(values).all():
+    scale = known.scales[0]
+    if np.isnan(values).all() or scale is None or len(scale.values) == 1:  # a number that never varies says nothing
         return Contribution(name, log_odds, _in_words(timelines, events))
     events, values = events[~np.isnan(values)], values[~np.isnan(values)]
     hours = (timelines.time[events] - sample.prediction_time[0]) / HOUR
     readings = f"{values[-1]:.4g}"
     if len(values) > 1:
         readings = f"last {readings}; {len(values):,} readings from {values.min():.4g} to {values.max():.4g}"
-    return Contribution(name, log_odds, readings, Course(hours.tolist(), values.tolist()), _median(known))
+    median = float(np.interp(0, scale.scores, scale.values))
+    return Contribution(name, log_odds, readings, Course(hours.tolist(), values.tolist()), median)
 
 
 def _in_words(timelines: Timelines, events: np.ndarray) -> str:
@@ -135,11 +137,6 @@ def _in_words(timelines: Timelines, events: np.ndarray) -> str:
     texts = Counter(timelines.strings.take(categories[categories != NO_CATEGORY]).to_pylist())
     times = "once" if len(events) == 1 else f"{len(events):,} times"
     return "; ".join([*(text for text, _ in texts.most_common(3)), f"recorded {times}"])
-
-
-def _median(known: EventType) -> float | None:
-    scale = known.scales[0]
-    return float(np.interp(0, scale.scores, scale.values)) if scale else None
 
 
 def _moment(timelines: Timelines, sample: Samples) -> str:

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 import hetev
-from cli.commands.predict import At, ColumnNames, DateOrder, Encoding, MaxUnreadable, Run, Source
+from cli.commands.predict import At, ColumnNames, Concepts, DateOrder, Encoding, MaxUnreadable, Run, Source
 from cli.progress import shown_progress
 from cli.terminal import say
 
@@ -21,6 +21,7 @@ def command(
     allow_code: Annotated[
         list[str] | None, typer.Option(help="Explain although this input is absent or unusual. May be repeated.")
     ] = None,
+    concepts: Concepts = None,
     column: ColumnNames = None,
     encoding: Encoding = None,
     date_order: DateOrder = None,

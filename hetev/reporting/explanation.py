@@ -9,6 +9,7 @@ from hetev.reporting.charts import Chart, Line
 from hetev.reporting.generated import is_generated
 from hetev.reporting.pages import render
 
+AGE_NAME, SEX_NAME = "Age", "Sex"
 _SHOWN_ROWS, _SHOWN_COURSES = 12, 6
 
 
@@ -70,7 +71,12 @@ def _percent(risk: float) -> str:
 
 
 def _with_small_ones_joined(contributions: Sequence[Contribution]) -> list[Contribution]:
-    shown, rest = list(contributions[:_SHOWN_ROWS]), contributions[_SHOWN_ROWS:]
+    shown, rest = list(contributions[:_SHOWN_ROWS]), []
+    for each in contributions[_SHOWN_ROWS:]:
+        if each.name in (AGE_NAME, SEX_NAME):
+            shown.append(each)
+        else:
+            rest.append(each)
     if len(rest) < 2:
         return list(contributions)
     return [*shown, Contribution("Everything else", sum(each.log_odds for each in rest))]
