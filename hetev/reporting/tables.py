@@ -16,7 +16,7 @@ _LATEX = str.maketrans(
     | {"<": r"\textless{}", ">": r"\textgreater{}", "[": "{[}", "*": "{*}", "±": r"$\pm$", "−": "$-$", "\n": " "}
 )
 _ESTIMATE_COLUMNS = {"spread": "SD", "low": "95% low", "high": "95% high"}
-_MOST_ROWS_ON_A_PAGE = 36  # of a manuscript
+_MOST_ROWS_ON_A_PAGE = 55  # of a manuscript
 
 
 @dataclass(frozen=True)
@@ -135,25 +135,29 @@ class Table:
         return text.getvalue()
 
     def latex(self, cautions: Sequence[str] = ()) -> str:
-        """The cautions end the caption."""
+        """The cautions end the caption. Prose and long tables run over pages; the others shrink to fit one."""
         header, *rows = (" & ".join(map(_latex_cell, row)) + r" \\" for row in [self.header, *self.rows])
-        caption = rf"\caption{{{' '.join([self.caption, *cautions]).translate(_LATEX)}}}"
-        body = [r"\toprule", header, r"\midrule", *rows, r"\bottomrule"]
-        alignment = "".join("r" if numeric else "l" for numeric in self.numeric)
+        caption = rf"\caption{{{_latex_text(' '.join([self.caption, *cautions]))}}}"
         if self.is_prose or len(rows) > _MOST_ROWS_ON_A_PAGE:
-            opening = [rf"\begin{{longtable}}{{{self._wrapping_columns()}}}", caption + r" \\"]
             lines = [
-                r"% Needs \usepackage{booktabs,longtable}",
-                r"{\footnotesize",
-                *opening,
-                *body,
+                r"% Needs \usepackage{array,booktabs,longtable}",
+                rf"{{\footnotesize\begin{{longtable}}{{{self._wrapping_columns()}}}",
+                caption + r" \\",
+                *(r"\toprule", header, r"\midrule", *rows, r"\bottomrule"),
                 r"\end{longtable}}",
             ]
         else:
-            opening = [rf"\begin{{adjustbox}}{{max width=\linewidth}}\begin{{tabular}}{{{alignment}}}"]
-            closing = [r"\end{tabular}\end{adjustbox}", r"\end{table}"]
-            lines = [r"% Needs \usepackage{booktabs,adjustbox}", r"\begin{table}\centering", caption]
-            lines += [*opening, *body, *closing]
+            alignment = "".join("r" if numeric else "l" for numeric in self.numeric)
+            lines = [
+                r"% Needs \usepackage{adjustbox,booktabs}",
+                r"\begin{table}\centering",
+                caption,
+                r"\begin{adjustbox}{max width=\linewidth, max totalheight=0.85\textheight}",
+                rf"\begin{{tabular}}{{{alignment}}}",
+                *(r"\toprule", header, r"\midrule", *rows, r"\bottomrule"),
+                r"\end{tabular}\end{adjustbox}",
+                r"\end{table}",
+            ]
         return "\n".join(lines) + "\n"
 
     def _columns(self, cautions: Sequence[str]) -> list[tuple[str, list[object]]]:
@@ -172,9 +176,15 @@ class Table:
         """LaTeX columns that share the line, the wordier getting more of it."""
         lengths = [max(len(cell_text(cell)) for cell in column) for column in zip(self.header, *self.rows, strict=True)]
         widths = np.sqrt(lengths) / np.sqrt(lengths).sum()
-        return "".join(rf"p{{\dimexpr {width:.2f}\linewidth-2\tabcolsep}}" for width in widths)
+        return "".join(
+            rf">{{\raggedright\arraybackslash}}p{{\dimexpr {width:.4f}\linewidth-2\tabcolsep}}" for width in widths
+        )
+
+
+def _latex_text(text: str) -> str:
+    return text.translate(_LATEX).replace("--", "-{}-")
 
 
 def _latex_cell(cell: Cell) -> str:
-    text = cell_text(cell).translate(_LATEX)
+    text = _latex_text(cell_text(cell))
     return rf"\textbf{{{text}}}" if isinstance(cell, Estimate) and cell.stands_out else text

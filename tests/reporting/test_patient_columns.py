@@ -65,6 +65,13 @@ def test_text_subgroups_and_rare_values(report):
     assert (len(groups.filter(like="ward", axis=0)), groups.Samples.filter(like="ward").sum()) == (14, len(HELD_OUT))
 
 
+def test_numbered_hospitals_are_not_cut_like_a_measurement(report):
+    table = {"subject_id": range(100), "hospitalid": np.arange(100) % 10, "weight": np.arange(100) % 10}
+    groups = report(patients=table, subgroup=["hospitalid", "weight"]).tables["death-subgroups"]["Group"].to_pylist()
+    assert groups[-14:-4] == [f"hospitalid: {n}" for n in range(10)]
+    assert groups[-4:] == ["weight: up to 2", "weight: over 2, up to 4", "weight: over 4, up to 7", "weight: over 7"]
+
+
 def test_two_hospitals_that_reuse_ids_must_be_told_apart(report, tmp_path):
     write_evaluation(tmp_path / "run", "north", invent(cohort=3, first_subject=1))
     table = {"subject_id": range(100), "unit": ["A"] * 100}

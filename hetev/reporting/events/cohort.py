@@ -97,7 +97,7 @@ def _table_1(groups: Groups) -> Table:
     for name in _inputs(groups):
         rows.append([name.removeprefix(INPUT_PREFIX), *(_quartiles(stays, name) for stays in columns.values())])
     caption = (
-        "Table 1. The stays, by whether any of their predictions had the outcome: count (share), or median (quartiles) "
+        "The stays, by whether any of their predictions had the outcome: count (share), or median (quartiles) "
         "where known. An input's value is the last one known at the stay's last prediction."
     )
     return Table("table 1", caption, ["Characteristic", *columns], rows)

@@ -12,6 +12,7 @@ from hetev.reporting.events.manuscript import Study, cards_part, methods_part
 from hetev.reporting.events.overview import overview_section
 from hetev.reporting.events.patient_columns import PatientColumns
 from hetev.reporting.events.performance import Performance, answer, differences_part, performance_part
+from hetev.reporting.events.predictions import Predictions
 from hetev.reporting.events.subgroups import subgroups_part
 from hetev.reporting.events.thresholds import alerts_part
 from hetev.reporting.events.trained import Trained, grouped
@@ -27,9 +28,10 @@ from hetev_core.progress import track
 def model_sections(runs: list[Run], columns: PatientColumns) -> Iterator[Section | str]:
     """The sections on event models, after an overview if there are several, and a sentence on each run left out."""
     trained = []
+    seen: dict[str, Predictions] = {}
     for run in runs:
         if (run.folder / HELD_OUT).exists() or (run.folder / TUNING).exists():
-            trained.append(Trained.read(run))
+            trained.append(Trained.read(run, seen))
         else:
             yield f"{run.name} is left out: it holds no predictions, as is the case after `hetev export`."
 
@@ -66,7 +68,7 @@ def _section(
         tables = [table for score in scores for table in score.tables]
         charts = [chart for score in scores for chart in score.charts]
         parts.append(Part("Clinical scores", tables=tables, charts=charts, folded=True))
-        parts.append(subgroups_part(comparison, columns.subgroups_of(comparison)))
+        parts.append(subgroups_part(comparison, columns))
     parts.append(cohort_part(comparison))
     if not comparison.is_external:
         parts += [insights_part(comparison.own_entries), training_part(comparison.own_entries)]

@@ -1,5 +1,6 @@
 """The user's own columns about patients: subgroups and clinical scores. They reach the report, and never a model."""
 
+import re
 from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field
@@ -23,6 +24,8 @@ _KEYS = {
 }
 _PHYSIONET_2012_HEADER = {"recordid", "sapsi", "sofa"}
 _PHYSIONET_2012_UNKNOWN = -1
+_MOST_NUMBERS = 8  # a subgroup column with more is a measurement, unless its name says that they are codes
+_NAMES_OF_CODES = re.compile(r"(hospital|site|centre|center|ward|unit|code|type)(id)?$")
 _ALWAYS = np.iinfo(np.int64).min
 
 
@@ -52,9 +55,18 @@ class PatientColumns:
                 {name: _read_column(name, tables.NUMBER, headers, reading) for name in scores},
             )
 
-    def subgroups_of(self, comparison: Comparison) -> dict[str, pa.Array]:
-        """Each subgroup column's value for each sample."""
-        return {name: _look_up(rows, comparison.samples, comparison.data) for name, rows in self.subgroups.items()}
+    def subgroup(self, name: str, comparison: Comparison) -> pa.Array:
+        """A subgroup column's value for each sample; null where unknown."""
+        return _look_up(self.subgroups[name], comparison.samples, comparison.data)
+
+    def cuts(self, name: str) -> np.ndarray | None:
+        """The quartiles of a subgroup column that is a measurement. They are the table's, so all cohorts share them."""
+        values = self.subgroups[name]["value"]
+        if not pa.types.is_floating(values.type) or len(values.unique()) <= _MOST_NUMBERS:
+            return None
+        if _NAMES_OF_CODES.search(plain_name(name)):
+            return None
+        return np.unique(np.quantile(values.to_numpy(), [0.25, 0.5, 0.75], method="lower"))
 
     def score(self, name: str, samples: Predictions, data: str) -> np.ndarray:
         """A score for each sample of the data set named `data`; NaN where unknown."""

@@ -46,6 +46,12 @@ class Predictions:
         in_order = (np.diff(patient) > 0) | ((np.diff(patient) == 0) & (times[1:] >= times[:-1]))
         return stored if in_order.all() else stored.take(np.lexsort((times, patient)))
 
+    def share_samples(self, seen: dict[str, "Predictions"]) -> "Predictions":
+        """Many runs predict the same samples. Those that are in `seen`, by their digest, are held only once."""
+        first = seen.setdefault(self.samples_digest, self)
+        self.ids, self.patient, self.times, self.labels = first.ids, first.patient, first.times, first.labels
+        return self
+
     def __len__(self) -> int:
         return len(self.labels)
 

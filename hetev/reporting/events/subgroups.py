@@ -1,6 +1,7 @@
 """Performance by sex, age, site, fold and the user's own columns."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
+from itertools import pairwise
 
 import numpy as np
 import pyarrow as pa
@@ -8,23 +9,21 @@ import pyarrow.compute as pc
 
 from hetev.reporting.bootstrap import Bootstrap, by_measure
 from hetev.reporting.events.comparisons import Comparison
-from hetev.reporting.events.predictions import Predictions
+from hetev.reporting.events.patient_columns import PatientColumns
 from hetev.reporting.sections import Part
 from hetev.reporting.tables import Cell, Table, over_seeds
 from hetev_core.bootstrap import FEWEST_PATIENTS
 from hetev_core.metrics import auroc
 
-_MOST_NUMBERS = 8  # a numeric column with more distinct values is cut at its quartiles
 _MOST_GROUPS = 12  # of one column; the rarer ones are joined
 Groups = Iterator[tuple[str, np.ndarray]]  # each group's name, and a mask of its samples
 
 
-def subgroups_part(comparison: Comparison, columns: Mapping[str, pa.Array]) -> Part:
-    """`columns` are the user's, each with a value for every sample."""
+def subgroups_part(comparison: Comparison, columns: PatientColumns) -> Part:
     first, samples = comparison.entries[0], comparison.samples
     details: list[list[Cell]] = []
     aurocs: list[list[Cell]] = []
-    for name, mask in _groups(samples, columns):
+    for name, mask in _groups(comparison, columns):
         members = np.flatnonzero(mask)
         if not len(members):
             continue
@@ -49,7 +48,8 @@ def subgroups_part(comparison: Comparison, columns: Mapping[str, pa.Array]) -> P
     return Part("Subgroups", tables=tables, folded=True)
 
 
-def _groups(samples: Predictions, columns: Mapping[str, pa.Array]) -> Groups:
+def _groups(comparison: Comparison, columns: PatientColumns) -> Groups:
+    samples = comparison.samples
     sex = samples.column("sex").to_numpy(zero_copy_only=False)
     yield "Female", sex == "F"
     yield "Male", sex == "M"
@@ -66,9 +66,9 @@ def _groups(samples: Predictions, columns: Mapping[str, pa.Array]) -> Groups:
         values = samples.column(name).cast(pa.string())
         if len(pc.unique(values)) > 1:
             yield from _by_value(name.capitalize(), values)
-    for name, values in columns.items():
-        is_measurement = pa.types.is_floating(values.type) and pc.count_distinct(values).as_py() > _MOST_NUMBERS
-        yield from _by_quartile(name, values) if is_measurement else _by_value(name, values)
+    for name in columns.subgroups:
+        values, cuts = columns.subgroup(name, comparison), columns.cuts(name)
+        yield from _by_value(name, values) if cuts is None else _by_band(name, values, cuts)
 
 
 def _by_value(name: str, values: pa.Array) -> Groups:
@@ -83,10 +83,10 @@ def _by_value(name: str, values: pa.Array) -> Groups:
     yield f"{name} unknown", unknown
 
 
-def _by_quartile(name: str, values: pa.Array) -> Groups:
+def _by_band(name: str, values: pa.Array, cuts: np.ndarray) -> Groups:
     numbers = values.to_numpy(zero_copy_only=False)
-    tops = np.unique(np.nanquantile(numbers, [0.25, 0.5, 0.75, 1], method="lower"))
-    band = np.searchsorted(tops, numbers)  # NaN sorts past the last
-    for number, top in enumerate(tops):
-        yield f"{name}: {numbers[band == number].min():g} to {top:g}", band == number
+    yield f"{name}: up to {cuts[0]:g}", numbers <= cuts[0]
+    for low, high in pairwise(cuts):
+        yield f"{name}: over {low:g}, up to {high:g}", (numbers > low) & (numbers <= high)
+    yield f"{name}: over {cuts[-1]:g}", numbers > cuts[-1]
     yield f"{name} unknown", np.isnan(numbers)

@@ -25,14 +25,15 @@ class Trained:
     evaluations: list[tuple[Evaluation, Predictions]]  # on other records
 
     @classmethod
-    def read(cls, run: Run) -> "Trained":
+    def read(cls, run: Run, seen: dict[str, Predictions]) -> "Trained":
+        """`seen` holds the samples of the runs read so far, and gains this one's."""
         record = event_runs.read_record(run.folder)
-        held_out = Predictions.read(run.folder / event_runs.HELD_OUT)
-        tuning = Predictions.read(run.folder / event_runs.TUNING)
+        held_out = Predictions.read(run.folder / event_runs.HELD_OUT).share_samples(seen)
+        tuning = Predictions.read(run.folder / event_runs.TUNING).share_samples(seen)
         evaluations = []
         for file in sorted((run.folder / event_runs.EVALUATIONS).glob("[!.]*.json")):
             evaluation = run.read(Evaluation, f"{event_runs.EVALUATIONS}/{file.name}")
-            evaluations.append((evaluation, Predictions.read(file.with_suffix(".parquet"))))
+            evaluations.append((evaluation, Predictions.read(file.with_suffix(".parquet")).share_samples(seen)))
         return cls(run, record, held_out, tuning, evaluations)
 
     @cached_property

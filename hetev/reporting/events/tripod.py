@@ -24,7 +24,7 @@ class _Item(NamedTuple):
 _REMEDIES = {
     "external": "Run `hetev evaluate` on another hospital's records, or say that there were none",
     "adapted": "Does not apply: no model was updated (`hetev train --init`)",
-    "sites": "Does not apply to one site. Otherwise give the hospital with --subgroup",
+    "sites": "Does not apply to one site. For several, name the hospital with --subgroup, and see Subgroups",
     "table 1": "Train the run again, which stores what Table 1 needs",
     "thresholds": "The author's to write: no threshold could be chosen",
     "subgroups": "The author's to write: the test samples lack one of the outcomes",
