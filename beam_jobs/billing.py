@@ -14,14 +14,22 @@ WHEN_CODED = MISSING + 1
 
 
 def timed_by_admission(
-    events: CodedRows, patient: NDArray[np.int32], admissions: Stays, delay_hours: float
+    events: CodedRows, patient: NDArray[np.int32], admissions: Stays, delay_hours: float, backdated: str = ""
 ) -> tuple[CodedRows, NDArray[np.int32]]:
-    """The events and their patients, with each billed one given its time. Those of no finished admission go."""
-    billed = np.flatnonzero(events.rows["time"] == WHEN_CODED)
-    if not len(billed):
+    """The events and their patients, with each billed one given its time.
+
+    One outside any admission counts from when it happened, and one of an admission without an end is left out.
+    An event whose code has the pattern `backdated` is taken for a billed one if it bears its admission's very start.
+    """
+    is_billed = events.rows["time"] == WHEN_CODED
+    chosen = np.flatnonzero(is_billed | events.text("code").matches(backdated) if backdated else is_billed)
+    if not len(chosen):
         return events, patient
-    rows = events.rows[billed]
-    end = at(admissions.end, admissions_of(admissions, patient[billed], rows["happened"], rows["admission"]), MISSING)
+    happened = events.rows["happened"][chosen]
+    admission = admissions_of(admissions, patient[chosen], happened, events.rows["admission"][chosen])
+    end = np.where(admission < 0, happened, at(admissions.end, admission, MISSING))
+    moves = is_billed[chosen] | ((admission >= 0) & (happened == at(admissions.start, admission, MISSING)))
+    billed, end = chosen[moves], end[moves]
     events.rows["happened"][billed] = end
     events.rows["time"][billed] = end + microseconds(delay_hours)
     if (end != MISSING).all():

@@ -55,7 +55,7 @@ def read_shard(source: Source, settings: Settings, stretches: Sequence[Stretch])
     keys, patient = number_patients(rows)
     facts = Facts.of_patients(coded_facts, pc.index_in(coded_facts.subjects, keys).fill_null(-1).to_numpy())
     admissions, icu_stays = stays.link_stays(*source.stays(facts), facts.strings)
-    rows, patient = timed_by_admission(rows, patient, admissions, settings.coding_delay_hours)
+    rows, patient = timed_by_admission(rows, patient, admissions, settings.coding_delay_hours, source.backdated)
     events = sort_events(rows, (keys, patient))
     del rows, patient  # the largest thing in memory
     timelines, happened = events.timelines, events.happened

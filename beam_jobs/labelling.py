@@ -1,6 +1,6 @@
 """Adding tasks to a lake. They are made from its stored histories, and only its files of samples are written anew."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -10,18 +10,18 @@ from beam_jobs.engine.publishing import Draft, publishing_section
 from beam_jobs.engine.threads import ordered_map
 from beam_jobs.facts import FACT
 from beam_jobs.files import open_lake
-from beam_jobs.plan import check_supported
 from beam_jobs.settings import Settings
 from beam_jobs.sources.base import check_tables
 from beam_jobs.sources.given import given_times, label_table
 from beam_jobs.tables import table_files
 from beam_jobs.tally import Tally
-from beam_jobs.tasks import GivenTimes, given_samples, task_samples
+from beam_jobs.tasks import Context, GivenTimes, check_codes, check_supported, given_samples, task_samples
 from beam_jobs.tasks.labels import ALL_ROWS
 from beam_jobs.tasks.storing import TaskCounts, lake_fingerprint, stored_samples, summarise_tasks
 from hetev_core import progress
-from hetev_core.tables import Reading
+from hetev_core.tables import Reading, TableOrPath, table_path
 from hetev_core.tasks import Task
+from tfrecords_spec.blocks import Block, block
 from tfrecords_spec.coded import CodedRows
 from tfrecords_spec.lake import Lake
 from tfrecords_spec.manifest import Events, EventShard
@@ -33,6 +33,9 @@ def add_tasks(path: str, tasks: Sequence[Task], labels: Mapping[str, str], readi
     with publishing_section(path, "events") as draft:
         lake = open_lake(path)  # again, now that no other command can replace it
         check_supported(tasks, lake.events.layout, lake.events.traits)
+        codes = lake.table(lake.events.codes)["code"].to_pylist()
+        for task in tasks:
+            check_codes(task, codes, lake.concepts)
         given, tally = _read_labels(labels, reading, lake.events)
 
         def label_shard(numbered: tuple[int, EventShard]) -> tuple[EventShard, dict[str, TaskCounts]]:
@@ -58,6 +61,17 @@ def add_tasks(path: str, tasks: Sequence[Task], labels: Mapping[str, str], readi
         draft.finish(_with_tally(events, tally))
 
 
+def labelled_blocks(lake: Lake, labels: TableOrPath, reading: Reading) -> Iterator[Block]:
+    """The lake's patients with the samples of a table of labels, as `add_tasks` would store them. Writes nothing."""
+    with table_path(labels, "labels") as path:
+        given, _ = _read_labels({"labels": path}, reading, lake.events)
+    for shard in lake.events.shards:
+        histories = lake.histories(shard)
+        found = given_samples(histories, given["labels"], "labels")
+        if len(found):
+            yield block(histories.timelines, found.to_table(histories))
+
+
 def _read_labels(labels: Mapping[str, str], reading: Reading, events: Events) -> tuple[dict[str, GivenTimes], Tally]:
     settings, tally = Settings(reading=reading), Tally(zones=dict(events.zones))
     tables = [label_table(name, table_files(path)) for name, path in labels.items()]
@@ -73,8 +87,9 @@ def _label_shard(
     lake: Lake, draft: Draft, number: int, shard: EventShard, tasks: Sequence[Task], given: Mapping[str, GivenTimes]
 ) -> tuple[EventShard, dict[str, TaskCounts]]:
     events, histories = lake.events, lake.histories(shard)
+    context = Context(events.traits, events.records_end, lake.concepts)
     cohorts = {name: given_samples(histories, times, name) for name, times in given.items()}
-    cohorts |= {task.name: task_samples(histories, task, events.traits, events.records_end) for task in tasks}
+    cohorts |= {task.name: task_samples(histories, task, context) for task in tasks}
     added, counts = stored_samples(histories, cohorts, text_ids=events.text_ids)
     earlier = lake.table(shard.samples)
     kept = earlier.filter(pc.invert(pc.is_in(earlier["task"], pa.array(list(cohorts)))))

@@ -1,6 +1,6 @@
 """What a run of `preprocess` is asked for, and what that comes to once the source is known."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from beam_jobs.settings import Settings
@@ -8,11 +8,10 @@ from beam_jobs.sources import open_source
 from beam_jobs.sources.base import Part, Source, check_tables
 from beam_jobs.sources.given import label_table, split_table
 from beam_jobs.tables import table_files
-from beam_jobs.tasks import why_unsupported
+from beam_jobs.tasks import check_supported
 from hetev_core.errors import DataError
 from hetev_core.task_files import built_in_task
 from hetev_core.tasks import Task
-from tfrecords_spec.manifest import Traits
 
 
 @dataclass(frozen=True)
@@ -72,12 +71,3 @@ def make_plan(request: Request) -> Plan:
         )
     parts = [part for table in tables for part in table.parts()]
     return Plan(request, source, parts, tasks, bool(split_files))
-
-
-def check_supported(tasks: Sequence[Task], layout: str, traits: Traits) -> None:
-    for task in tasks:
-        if reason := why_unsupported(task, traits):
-            raise DataError(
-                f"This source ({layout}) does not support the task {task.name}: {reason}. "
-                "Choose another task, or give your own samples with --labels FILE."
-            )

@@ -2,7 +2,7 @@
 
 import logging
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import nullcontext
 from itertools import pairwise
 from typing import Any
@@ -11,16 +11,15 @@ import msgspec
 import numpy as np
 import pyarrow as pa
 
-from beam_jobs.engine.spill import nameless_files, plan_shards
+from beam_jobs.engine.spill import Store, Stretch, nameless_files, plan_shards
 from beam_jobs.extraction import Shard, read_part, read_shard
-from beam_jobs.plan import check_supported
 from beam_jobs.settings import Settings
 from beam_jobs.sources import open_source
-from beam_jobs.sources.base import Source, check_tables
+from beam_jobs.sources.base import Source, Table, check_tables
 from beam_jobs.sources.given import given_times, label_table
 from beam_jobs.tables import table_files
 from beam_jobs.tally import Tally
-from beam_jobs.tasks import Candidates, given_samples, task_samples, why_no_times
+from beam_jobs.tasks import Candidates, check_supported, given_samples, task_samples, why_no_times
 from beam_jobs.tasks.labels import given_candidates
 from hetev_core import progress
 from hetev_core.errors import DataError
@@ -29,7 +28,9 @@ from hetev_core.task_files import built_in_names, built_in_task
 from hetev_core.tasks import Task
 from tfrecords_spec.blocks import Block, block, patient_by_patient
 from tfrecords_spec.coded import MISSING
+from tfrecords_spec.concepts import ConceptRow
 from tfrecords_spec.event_table import NO_TIME
+from tfrecords_spec.histories import Histories
 from tfrecords_spec.ids import plain_numbers
 from tfrecords_spec.remarks import UNREADABLE
 from tfrecords_spec.timeline import Timeline
@@ -46,6 +47,8 @@ def read_blocks(
     labelled: bool = False,
     subject: int | str | None = None,
     reading: Reading | None = None,
+    concepts: Sequence[ConceptRow] | None = None,
+    on_open: Callable[[Source], object] = lambda source: None,
     say: Callable[[str], object] = _LOGGER.warning,
 ) -> Iterator[Block]:
     """A source's patients with their samples, in blocks of bounded size. Rows wait in nameless temporary files.
@@ -60,9 +63,13 @@ def read_blocks(
             boolean_value, or else the task's own, even where those are anchored on the future.
         subject: only this patient.
         reading: how the source's tables are written, which need not be as the lake's were.
+        concepts: the user's codes for this source, in place of the lake's.
+        on_open: is given the source once its layout is known.
         say: is told what was left out.
     """
     chosen = msgspec.structs.replace(msgspec.convert(settings, Settings), reading=reading or Reading())
+    if concepts is not None:
+        chosen = msgspec.structs.replace(chosen, concepts=tuple(concepts))
     given = "labels" if labelled else "prediction times"
     with (
         table_path(source, "events") as path,
@@ -70,30 +77,27 @@ def read_blocks(
         nameless_files() as store,
     ):
         opened = open_source(path, chosen)
+        on_open(opened)
         tables = opened.tables()
         if at_path:
             tables.insert(0, label_table(given, table_files(at_path), labelled=labelled))
         check_tables(tables, chosen)
         task = None if at_path else _usable_task(task, opened, labelled, say)
 
-        with progress.step("Reading the records"):
-            only = None if subject is None else str(subject)
-            read = [read_part(part, chosen, store, only) for table in tables for part in table.parts()]
-        tally = Tally.total(part.tally for part in read)
-        tally.check()
+        tally, shards = _spilled(tables, chosen, store, None if subject is None else str(subject))
         for remark in _rows_left_out(tally):
             say(remark)
-        shards = plan_shards([spill for part in read for spill in part.spills])
         if subject is not None and not shards:
             raise DataError(f"{path} has no records of subject {subject}.")
 
+        context = opened.context(chosen, tally)
         flow, without_samples = Counter[str](), 0
         for stretches in shards:
             shard = read_shard(opened, chosen, stretches)
             if at_path:
                 found = _at_given_times(shard, given, at_path, labelled)
             elif task:
-                found = task_samples(shard.histories, task, opened.traits, tally.records_end)
+                found = task_samples(shard.histories, task, context)
             else:
                 found = _at_latest_records(shard)
             if labelled:
@@ -124,11 +128,21 @@ def read_patients(
     The samples have subject_id, prediction_time and boolean_value, which is null where unknown.
     """
     reading = Reading(date_order) if max_unreadable is None else Reading(date_order, max_unreadable)
-    definition = built_in_task(task) if task in built_in_names() else None
+    definition = built_in_task(task) if task in built_in_names() or task.startswith("abnormal-") else None
     for found in read_blocks(source, definition, settings, at=at, subject=subject, reading=reading, say=say):
         text_ids = plain_numbers(found[0].subject_id).null_count > 0
         for timeline, samples in patient_by_patient([found], text_ids=text_ids):
             yield timeline, samples.select(["subject_id", "prediction_time", "boolean_value"])
+
+
+def read_histories(source: str, settings: Settings) -> Iterator[Histories]:
+    """A source's patients with their stays, a shard at a time, as a lake would hold them."""
+    opened = open_source(source, settings)
+    tables = opened.tables()
+    check_tables(tables, settings)
+    with nameless_files() as store:
+        for stretches in _spilled(tables, settings, store, None)[1]:
+            yield read_shard(opened, settings, stretches).histories
 
 
 def code_descriptions(source: TableOrPath, codes: Iterable[str], reading: Reading | None = None) -> dict[str, str]:
@@ -137,6 +151,17 @@ def code_descriptions(source: TableOrPath, codes: Iterable[str], reading: Readin
     with table_path(source, "events") as path:
         described = open_source(path, Settings(reading=reading or Reading())).describe(codes)
     return {code: description for code, (_, description) in zip(codes, described, strict=True)}
+
+
+def _spilled(
+    tables: Sequence[Table], settings: Settings, store: Store, subject: str | None
+) -> tuple[Tally, list[list[Stretch]]]:
+    """Reads the tables, and returns the account of their rows and the shards."""
+    with progress.step("Reading the records"):
+        read = [read_part(part, settings, store, subject) for table in tables for part in table.parts()]
+    tally = Tally.total(part.tally for part in read)
+    tally.check()
+    return tally, plan_shards([spill for part in read for spill in part.spills])
 
 
 def _usable_task(task: Task | None, source: Source, labelled: bool, say: Callable[[str], object]) -> Task | None:

@@ -10,6 +10,7 @@ from beam_jobs.engine.publishing import Draft
 from beam_jobs.engine.shards import ShardWritten
 from beam_jobs.plan import Plan
 from beam_jobs.tally import Tally
+from beam_jobs.tasks import check_codes
 from beam_jobs.tasks.storing import TaskCounts, lake_fingerprint, summarise_tasks
 from tfrecords_spec.manifest import CODE_SCHEMA, Events, SourceSummary
 
@@ -21,14 +22,20 @@ def summarise(plan: Plan, draft: Draft, tally: Tally, shards: Sequence[ShardWrit
     tally.dropped[_AFTER_DEATH] = sum(shard.events_after_death for shard in shards)
     digest = sum(shard.digest for shard in shards) % 2**53  # Readers of JSON lose the digits of larger numbers.
 
-    definitions = dict.fromkeys(plan.request.labels) | {task.name: task for task in plan.tasks}
-    counts = {name: TaskCounts.total(shard.tasks[name] for shard in shards) for name in definitions}
-    tasks, empty_tasks = summarise_tasks(definitions, counts, plan.request.needed_tasks, digest)
-
     frequency = Counter[str]()
     for shard in shards:
         frequency.update(shard.codes)
     codes = sorted(frequency)
+    concepts = plan.source.context(plan.request.settings, tally).concepts
+    unused_concept_codes = concepts.check(codes)
+    for task in plan.tasks:
+        if task.name in plan.request.needed_tasks:
+            check_codes(task, codes, concepts)
+
+    definitions = dict.fromkeys(plan.request.labels) | {task.name: task for task in plan.tasks}
+    counts = {name: TaskCounts.total(shard.tasks[name] for shard in shards) for name in definitions}
+    tasks, empty_tasks = summarise_tasks(definitions, counts, plan.request.needed_tasks, digest)
+
     rows = [
         {"code": code, "source": kind, "description": name}
         for code, (kind, name) in zip(codes, plan.source.describe(codes), strict=True)
@@ -52,6 +59,7 @@ def summarise(plan: Plan, draft: Draft, tally: Tally, shards: Sequence[ShardWrit
         zones=tally.zones,
         timelines_digest=digest,
         missing_tables=plan.source.missing_tables(),
+        unused_concept_codes=unused_concept_codes,
         understanding=plan.source.understanding(),
     )
 

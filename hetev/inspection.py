@@ -2,12 +2,14 @@
 
 import os
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import msgspec
 import pyarrow as pa
 
 from beam_jobs.files import is_url, open_lake
+from hetev.concept_files import write_draft
 from tfrecords_spec.lake import Lake
 
 
@@ -80,12 +82,15 @@ class Inspection:
         return manifest | events | {"remarks": self.remarks}
 
 
-def inspect(lake: str | os.PathLike[str] = "lake", *, verify: bool = False) -> Inspection:
+def inspect(
+    lake: str | os.PathLike[str] = "lake", *, verify: bool = False, draft_concepts: str | os.PathLike[str] | None = None
+) -> Inspection:
     """Says what a lake holds, and checks that none of a local lake's files is missing or cut short.
 
     Args:
         lake: the lake, or its folder or gs:// path.
         verify: also reads every file and checks its checksum.
+        draft_concepts: a new .csv file to write: a draft for `concepts` in preprocess, with suggestions to check.
 
     Returns:
         The tables `samples`, `cohorts`, `rows` and `codes`, and `remarks` on what was left out.
@@ -98,4 +103,6 @@ def inspect(lake: str | os.PathLike[str] = "lake", *, verify: bool = False) -> I
         opened.verify()
     elif not is_url(opened.path):
         opened.check_sizes()
+    if draft_concepts is not None:
+        write_draft(opened, Path(draft_concepts))
     return Inspection(opened)

@@ -14,6 +14,7 @@ from beam_jobs.notes.pipeline import NotesRequest, preprocess_notes
 from beam_jobs.pipeline import preprocess as preprocess_events
 from beam_jobs.plan import Request
 from beam_jobs.settings import Settings
+from hetev.concept_files import read_concepts
 from hetev.task_options import LabelsOption, TaskOption, as_list, chosen_tasks, label_paths
 from hetev_core import progress
 from hetev_core.errors import DataError
@@ -34,6 +35,7 @@ def preprocess(
     labels: LabelsOption = None,
     split: str | Sequence[float] | None = None,
     splits: TableOrPath | None = None,
+    concepts: TableOrPath | None = None,
     keep_code: str | Sequence[str] | None = None,
     potassium_item: str | int | Sequence[str | int] | None = None,
     potassium_limits: tuple[float, float] | None = None,
@@ -63,6 +65,7 @@ def preprocess(
         labels: a table of subject_id, prediction_time and boolean_value; or several, as {name: table}.
         split: percentages of patients in train, tuning and held_out, such as "70/10/20".
         splits: a table of subject_id and split.
+        concepts: a table of code, concept and unit, which says which of your own codes are shared concepts.
         keep_code: codes to let in although they look as if they gave the outcome away. A final * matches any ending.
         potassium_item: the lab items whose results the task `potassium` predicts.
         potassium_limits: labels that task by this range, and not by the source's flags.
@@ -101,6 +104,7 @@ def preprocess(
         coding_delay_hours=coding_delay,
         keep_codes=tuple(as_list(keep_code)),
         split=None if split is None else parse_shares("/".join(map(str, as_list(split)))),
+        concepts=() if concepts is None else tuple(read_concepts(concepts, reading)),
         reading=reading,
     )
     lake, running = os.fspath(lake), Runner(runner, beam_options, dry_run, say)
@@ -142,7 +146,13 @@ def _tasks(
 def _contents(events: Request, notes: NotesRequest, only: str | None, *, offline: bool) -> tuple[str, ...]:
     """Which of events and notes to read. An option for the kind that is not read is refused."""
     asked = {
-        EVENTS: bool(events.needed_tasks or events.splits or events.settings.split or events.settings.keep_codes),
+        EVENTS: bool(
+            events.needed_tasks
+            or events.splits
+            or events.settings.split
+            or events.settings.keep_codes
+            or events.settings.concepts
+        ),
         NOTES: bool(notes.icd or notes.all_categories),
     }
     if only:
@@ -151,7 +161,10 @@ def _contents(events: Request, notes: NotesRequest, only: str | None, *, offline
         contents = tuple(name for name in asked if asked[name]) or (EVENTS,)
     else:
         contents = source_contents(events.source, events.settings, notes.reading)
-    options = {EVENTS: "--task, --labels, --split, --splits and --keep-code", NOTES: "--icd and --all-categories"}
+    options = {
+        EVENTS: "--task, --labels, --split, --splits, --keep-code and --concepts",
+        NOTES: "--icd and --all-categories",
+    }
     for name in asked:
         if asked[name] and name not in contents:
             raise DataError(f"{options[name]} are for {name}, and none are read from {events.source}.")

@@ -16,6 +16,7 @@ import pyarrow.parquet as pq
 from hetev_core import old_lakes
 from hetev_core.errors import DataError
 from tfrecords_spec.blocks import SAMPLES, Block, block, patient_by_patient
+from tfrecords_spec.concepts import ConceptMap, ConceptRow
 from tfrecords_spec.framing import read_records
 from tfrecords_spec.histories import Histories
 from tfrecords_spec.manifest import FORMAT_VERSION, MANIFEST, Events, EventShard, Manifest, StoredFile
@@ -86,6 +87,13 @@ class Lake:
     def remarks(self) -> list[str]:
         """What was left out that the user may have meant to be read."""
         return list(event_remarks(self.manifest.events)) if self.manifest.events else []
+
+    @property
+    def concepts(self) -> ConceptMap:
+        """Which of its codes are concepts."""
+        return ConceptMap(
+            [self.events.layout], msgspec.convert(self.events.settings.get("concepts", []), list[ConceptRow])
+        )
 
     def blocks(self, task: str, splits: tuple[str, ...] = SPLITS) -> Iterator[Block]:
         """The patients who have samples of the task in those default splits, a shard at a time."""

@@ -64,6 +64,7 @@ class Events(Struct):
     zones: dict[str, str] = {}  # a file for each kind of time zone, which later labels must agree with
     timelines_digest: int = 0  # the sum of the records' checksums
     missing_tables: list[str] = []  # those that the layout can have and this source lacks
+    unused_concept_codes: list[str] = []  # those of the --concepts file that the source lacks
     understanding: list[tuple[str, str, str]] = []  # table, column and meaning; column "" is the table itself
 
 

@@ -41,8 +41,9 @@ def write_shard(plan: Plan, tally: Tally, draft: Draft, number: int, stretches: 
         split = splits_of(timelines.subject_id, plan.request.settings.split or DEFAULT_SHARES)
     histories = replace(shard.histories, split=split)
 
+    context = plan.source.context(plan.request.settings, tally)
     cohorts = {name: given_samples(histories, given_times(shard.facts, name), name) for name in plan.request.labels}
-    cohorts |= {task.name: task_samples(histories, task, plan.source.traits, tally.records_end) for task in plan.tasks}
+    cohorts |= {task.name: task_samples(histories, task, context) for task in plan.tasks}
     samples, counts = stored_samples(histories, cohorts, text_ids=tally.text_ids)
 
     checksums = []

@@ -13,10 +13,11 @@ from beam_jobs.settings import Settings
 from beam_jobs.sources.rows import Rows
 from beam_jobs.tables import TableReader
 from beam_jobs.tally import Tally
-from beam_jobs.tasks import why_unsupported
+from beam_jobs.tasks import Context, why_unsupported
 from hetev_core import progress
 from hetev_core.tables import Columns, check_named_columns
 from hetev_core.task_files import DEFAULT_TASKS, built_in_task
+from tfrecords_spec.concepts import ConceptMap
 from tfrecords_spec.histories import ADMISSION, ICU_STAY
 from tfrecords_spec.ids import plain_numbers, without_parts
 from tfrecords_spec.manifest import Traits
@@ -107,6 +108,7 @@ class Source(ABC):
 
     layout: str
     traits: Traits = Traits()
+    backdated: str = ""  # a pattern of codes that may be billed ones under their admission's start time
 
     @classmethod
     @abstractmethod
@@ -121,6 +123,10 @@ class Source(ABC):
         if not self.traits.stays:
             return []
         return [name for name in DEFAULT_TASKS if not why_unsupported(built_in_task(name), self.traits)]
+
+    def context(self, settings: Settings, tally: Tally) -> Context:
+        """For tasks, once all tables have been read."""
+        return Context(self.traits, tally.records_end, ConceptMap([self.layout], settings.concepts))
 
     def describe(self, codes: Sequence[str]) -> list[tuple[str, str]]:
         """For each code, the kind of record that it comes from and its name in words."""

@@ -36,7 +36,7 @@ class Meds(Source):
     splits: Files
 
     layout = MEDS_LAYOUT
-    traits = Traits(stays=(ADMISSION, ICU_STAY))
+    traits = Traits(stays=(ADMISSION, ICU_STAY), dates="shifted")  # MEDS does not say, and open data sets are.
 
     @classmethod
     def recognise(cls, path: str, files: Files, settings: Settings) -> Self | None:

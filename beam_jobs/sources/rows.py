@@ -112,9 +112,9 @@ class Rows:
     def add_billed(
         self, code: Text, where: Mask | bool = True, *, admission: Text | None = None, happened: Times | None = None
     ) -> None:
-        """Adds events `BILLED//code`, which are known some days after their admission ends, and else never.
+        """Adds events `BILLED//code`, which are known some days after their admission ends.
 
-        That admission is the one with the id, or else the one that was under way when they happened.
+        That is the one with the id, or else the one under way when they happened. With none, they count from then.
         """
         happened = np.full(len(self.kept), MISSING) if happened is None else happened
         self.add_events(WHEN_CODED, code.prefixed(BILLED), where=where, happened=happened, admission=admission)

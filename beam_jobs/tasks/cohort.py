@@ -5,6 +5,7 @@ from numpy.typing import NDArray
 
 from beam_jobs.tasks import outcomes
 from beam_jobs.tasks.candidates import NEGATIVE, NOT_KNOWN, POSITIVE, Candidates
+from beam_jobs.tasks.context import PLURALS, Context, why_unsupported
 from beam_jobs.tasks.results import find_results
 from beam_jobs.tasks.stays import last_seen_in, sound_admissions
 from hetev_core.tasks import Predict, Task
@@ -17,47 +18,20 @@ from tfrecords_spec.timeline import DAY, HOUR, YEAR, microseconds
 ADULT_AGE = 18
 _SOUND = "not of negative length, after a death or within another admission"
 _ARRIVALS = f"^(HOSPITAL_ADMISSION|ICU_ADMISSION|TRANSFER_TO//|{BILLED}//)"
-_PLURALS = {ADMISSION: "admissions", ICU_STAY: "ICU stays"}
 _ENDINGS = {"died": "death", "home": "discharge home", "elsewhere": "discharge elsewhere"}
 
 
-def why_no_times(task: Task, traits: Traits) -> str | None:
-    """What the source lacks for the task's prediction times, if anything."""
-    unit = task.cohort.unit
-    if unit in _PLURALS and unit not in traits.stays:
-        return f"it records no {_PLURALS[unit]} with their starts and ends"
-    if (task.predict.at or task.retrospective) and unit in _PLURALS and ADMISSION not in traits.stays:
-        return "it does not record when stays really ended"
-    return None
-
-
-def why_unsupported(task: Task, traits: Traits) -> str | None:
-    """What the source lacks for the task's prediction times or its labels, if anything."""
-    conditions = task.outcome.conditions
-    if task.outcome.given and task.outcome.given not in traits.labels:
-        return f"it comes with no labels of {task.outcome.given}"
-    if reason := why_no_times(task, traits):
-        return reason
-    if any(condition.death for condition in conditions) and task.outcome.within_hours and ADMISSION not in traits.stays:
-        return "it does not record when patients died"
-    if any(condition.readmission for condition in conditions) and not traits.readmissions:
-        return "it does not record which admission followed which"
-    if any(condition.stay_over_hours for condition in conditions) and ADMISSION not in traits.stays:
-        return "it does not record when stays really ended"
-    return None
-
-
-def task_samples(histories: Histories, task: Task, traits: Traits, records_end: int) -> Candidates:
-    """The task's samples, with labels where those are known. `records_end` is the last time in the whole source."""
+def task_samples(histories: Histories, task: Task, context: Context) -> Candidates:
+    """The task's samples, with labels where those are known."""
     if task.cohort.unit == "result":
-        return _result_samples(histories, task, traits)
+        return _result_samples(histories, task, context)
     unit = task.cohort.unit
     stays = histories.stays(unit)
     found = Candidates.of(stays.patient, np.arange(len(stays)), stays.start, unit)
-    found.count(_PLURALS[unit])
+    found.count(PLURALS[unit])
     is_sound = at(sound_admissions(histories), stays.admission, False)
     found.keep(_SOUND if unit == ADMISSION else f"in an admission that is {_SOUND}", is_sound)
-    _keep_by_age(found, histories, task.cohort.min_age, traits)
+    _keep_by_age(found, histories, task.cohort.min_age, context.traits)
     _move_to_prediction_times(found, histories, task.predict)
     if endings := task.cohort.ended:
         outcome = histories.admissions.outcome[stays.admission[found.stay]]
@@ -67,20 +41,20 @@ def task_samples(histories: Histories, task: Task, traits: Traits, records_end: 
         admitted = histories.admissions.start[stays.admission[found.stay]]
         step = "with an event in the admission by the prediction time"
         found.keep(step, _has_event(histories, found.patient, admitted, found.time))
-    if not why_unsupported(task, traits):  # Records that cannot be labelled can still be scored.
-        outcomes.label(found, histories, task.outcome, traits, records_end)
+    if not why_unsupported(task, context.traits):  # Records that cannot be labelled can still be scored.
+        outcomes.label(found, histories, task.outcome, context)
     return found
 
 
-def _result_samples(histories: Histories, task: Task, traits: Traits) -> Candidates:
+def _result_samples(histories: Histories, task: Task, context: Context) -> Candidates:
     """One for each result of the outcome's own test, some hours before it happened."""
-    results = find_results(histories, task.outcome, traits)
+    results = find_results(histories, task.outcome, context)
     found = Candidates.of(results.patient, results.admission, results.happened)
     found.label = np.select([results.meets, results.is_usable], [POSITIVE, NEGATIVE], NOT_KNOWN).astype(np.int8)
     found.outcome_time = results.happened
     found.count("tests")
     found.keep("not drawn after death", found.time <= histories.death[found.patient])
-    _keep_by_age(found, histories, task.cohort.min_age, traits)
+    _keep_by_age(found, histories, task.cohort.min_age, context.traits)
     found.time = _before(found.time, task.predict)
     if task.cohort.needs_event:
         timelines = histories.timelines

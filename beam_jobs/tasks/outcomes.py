@@ -8,12 +8,12 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from beam_jobs.tasks.candidates import NEGATIVE, NOT_KNOWN, POSITIVE, Candidates
+from beam_jobs.tasks.context import Context
 from beam_jobs.tasks.results import find_results
 from beam_jobs.tasks.stays import last_seen_in, sound_admissions
 from hetev_core.tasks import Condition, Outcome
 from tfrecords_spec.coded import MISSING, Mask, integers
 from tfrecords_spec.histories import DIED, NEVER, UNKNOWN, Histories
-from tfrecords_spec.manifest import Traits
 from tfrecords_spec.ragged import at, search_by_patient
 from tfrecords_spec.timeline import microseconds
 
@@ -49,7 +49,7 @@ class _Spans:
         return _first_between(patient, time, self.found.patient, self.start, self.end)
 
 
-def label(found: Candidates, histories: Histories, outcome: Outcome, traits: Traits, records_end: int) -> None:
+def label(found: Candidates, histories: Histories, outcome: Outcome, context: Context) -> None:
     """Fills in the labels. A label is positive if any condition is met, and negative only if all are ruled out."""
     admission = histories.stays(found.unit).admission[found.stay]
     if outcome.within_hours is None:
@@ -66,11 +66,11 @@ def label(found: Candidates, histories: Histories, outcome: Outcome, traits: Tra
         elif condition.given:
             verdicts.append(_given(spans, condition.given, outcome))
         elif condition.readmission:
-            verdicts.append(_readmission(spans, records_end))
+            verdicts.append(_readmission(spans, context.records_end))
         elif condition.stay_over_hours is not None:
             verdicts.append(_long_stay(spans, condition.stay_over_hours))
         else:
-            verdicts.append(_event(spans, condition, traits, new_onset=outcome.new_onset))
+            verdicts.append(_event(spans, condition, context, new_onset=outcome.new_onset))
 
     happened = np.any([verdict.happened for verdict in verdicts], axis=0)
     ruled_out = np.all([verdict.ruled_out for verdict in verdicts], axis=0)
@@ -125,8 +125,8 @@ def _long_stay(spans: _Spans, hours: float) -> _Verdicts:
     return _Verdicts(happened, ~happened & (stays.end[stay] != MISSING), limit, limit <= spans.start)
 
 
-def _event(spans: _Spans, condition: Condition, traits: Traits, *, new_onset: bool) -> _Verdicts:
-    results = find_results(spans.histories, condition, traits)
+def _event(spans: _Spans, condition: Condition, context: Context, *, new_onset: bool) -> _Verdicts:
+    results = find_results(spans.histories, condition, context)
     positives = results.patient[results.meets], results.happened[results.meets]
     time = spans.first_in(*positives)
     if condition.is_measured:

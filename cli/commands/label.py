@@ -35,4 +35,5 @@ def command(
             date_order=date_order,
             max_unreadable=max_unreadable,
         )
-    show_labelled(labelled, [name for name, summary in labelled.events.tasks.items() if summary != before.get(name)])
+    tasks = labelled.events.tasks
+    show_labelled(labelled, [name for name in tasks if tasks[name] != before.get(name)] or list(tasks)[:1])

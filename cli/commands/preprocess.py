@@ -14,7 +14,7 @@ def _option(help_text: str, panel: str | None = None, **more: Any) -> Any:
 _KNOWN, _NOTES, _READING, _RUNNING = "What enters, and when", "Notes", "Reading", "Running"
 
 Tasks = Annotated[
-    list[str] | None, _option("A built-in task, such as death or mortality-48h, or a task file.", metavar="NAME|FILE")
+    list[str] | None, _option("A built-in task, such as mortality-48h or aki, or a .toml file.", metavar="NAME|FILE")
 ]
 Labels = Annotated[
     list[str] | None, _option("A table of subject_id, prediction_time and boolean_value.", metavar="[NAME=]FILE")
@@ -28,7 +28,7 @@ MaxUnreadable = Annotated[float, _option("The percentage of a file's rows that m
 
 
 def command(
-    source: Annotated[str, typer.Argument(help="MIMIC, MEDS, PhysioNet 2012, a table of events, or notes.")],
+    source: Annotated[str, typer.Argument(help="Your own tables or notes, MIMIC, eICU, OMOP, MEDS or PhysioNet.")],
     beam_options: Annotated[
         list[str] | None, typer.Argument(metavar="-- BEAM OPTIONS", help="For Dataflow.", show_default=False)
     ] = None,
@@ -37,6 +37,7 @@ def command(
     labels: Labels = None,
     split: Annotated[str | None, _option("Percentages of train, tuning and held_out.", show_default="70/10/20")] = None,
     splits: Annotated[str | None, _option("A table of subject_id and split.")] = None,
+    concepts: Annotated[str | None, _option("A table of code, concept and unit, for your own codes.")] = None,
     potassium_item: Annotated[list[str] | None, _option("A lab itemid to predict.", show_default="50971")] = None,
     potassium_limits: Annotated[tuple[float, float] | None, _option("Label by this range, not by flags.")] = None,
     keep_code: Annotated[
@@ -76,6 +77,7 @@ def command(
             labels=labels,
             split=split,
             splits=splits,
+            concepts=concepts,
             keep_code=keep_code,
             potassium_item=potassium_item,
             potassium_limits=potassium_limits,
