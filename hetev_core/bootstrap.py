@@ -22,6 +22,7 @@ from hetev_core import metrics
 RESAMPLES = 1000
 FEWEST_PATIENTS = 5  # in each class; with fewer, a percentile interval is far too narrow
 _MOST_UNDEFINED = 0.05  # the share of resamples that may lack a value before the interval is withheld
+_FEWEST_FOR_THREADS = 20_000  # values in a matrix; with fewer, threads only wait for the interpreter
 _GRID_STEP = 0.1  # in log-odds
 
 
@@ -175,6 +176,8 @@ class Resamples:
         def measure_block(block: np.ndarray) -> np.ndarray:
             return measure(single @ block.astype(np.float32))
 
+        if single.nnz < _FEWEST_FOR_THREADS:
+            return np.hstack([exact, *map(measure_block, self._blocks)])
         with ThreadPoolExecutor(os.cpu_count()) as pool:
             return np.hstack([exact, *pool.map(measure_block, self._blocks)])
 

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 CALIBRATION_BINS = 10
 _CLIP = 1e-7  # about the spacing of float32 below 1, so that one certain mistake does not cost infinity
-_NEWTON_STEPS = 50
+_NEWTON_STEPS = 100
 
 
 def auroc(labels: ArrayLike, probabilities: ArrayLike) -> float | None:
@@ -94,16 +94,17 @@ def calibration_line(x: np.ndarray, samples: np.ndarray, positives: np.ndarray) 
         regression when its slope is held at 1 (calibration in the large). Either is NaN where it has no finite value.
     """
     ones = np.ones_like(x)
-    # Centring keeps the two coefficients apart, and changes neither result.
-    _, slope = _logistic_regression(np.array([ones, x - x.mean()]), np.full_like(x, x.mean()), samples, positives)
+    # Both fits start from perfect calibration, which is seldom far off. Centring keeps the coefficients apart.
+    _, extra_slope = _logistic_regression(np.array([ones, x - x.mean()]), x, samples, positives)
     (intercept,) = _logistic_regression(ones[None], x, samples, positives)
-    return slope, intercept
+    return 1 + extra_slope, intercept
 
 
 def _logistic_regression(terms: np.ndarray, offset: np.ndarray, samples: np.ndarray, hits: np.ndarray) -> np.ndarray:
     """Newton's method. `terms` is (coefficients, points), and the result (coefficients, weightings)."""
     coefficients = np.zeros((len(terms), samples.shape[1]))
     products = terms[:, None] * terms[None]
+    extremes = terms[:, [offset.argmin(), offset.argmax()]]  # a line moves most at one of its ends
     for _ in range(_NEWTON_STEPS):
         risk = 0.5 + 0.5 * np.tanh((terms.T @ coefficients + offset[:, None]) / 2)  # the sigmoid, without overflow
         gradient = terms @ (hits - samples * risk)
@@ -111,9 +112,9 @@ def _logistic_regression(terms: np.ndarray, offset: np.ndarray, samples: np.ndar
         solvable = np.linalg.det(curvature) > 1e-12
         curvature[~solvable] = np.eye(len(terms))
         step = np.linalg.solve(curvature, gradient.T[..., None])[..., 0].T
-        largest_change = np.abs(terms.T @ step).max(axis=0) + 1e-300
+        largest_change = np.abs(extremes.T @ step).max(axis=0) + 1e-300
         coefficients += step * np.log1p(largest_change) / largest_change  # a step this short never overshoots
-        settled = largest_change < 1e-5
+        settled = largest_change < 1e-4
         if (settled | ~solvable).all():
             break
     return np.where(settled & solvable, coefficients, np.nan)
