@@ -13,6 +13,7 @@ class Note(NamedTuple):
     hadm_id: str | None = None
     addendum: bool = False
     time: datetime | None = None  # charttime, else chartdate
+    columns: tuple[tuple[str, str], ...] = ()  # the source's other cells, by name
 
 
 class Span(NamedTuple):

@@ -1,7 +1,6 @@
 """A note as one record of the lake. Offsets count characters of `text`, and ends are exclusive."""
 
 from collections.abc import Iterator
-from datetime import datetime
 from typing import Any
 
 from hetev_core.errors import DataError
@@ -16,6 +15,8 @@ NOTE = RecordSchema(
         "hadm_id": STRINGS,
         "addendum": "uint8",
         "time": "int64",  # microseconds since 1970
+        "column_name": STRINGS,  # the source's other columns
+        "column_value": STRINGS,
         "tokens": STRINGS,
         "token_start": "int32",
         "token_end": "int32",
@@ -36,9 +37,12 @@ def note_records(lake: Lake, *features: str) -> Iterator[dict[str, Any]]:
         yield from map(schema.decode, lake.records(shard))
 
 
-def stored_notes(lake: Lake) -> Iterator[tuple[str, str, str | None, str | None, bool, datetime | None]]:
-    """Each note's doc_id, text, subject_id, hadm_id, whether it is an addendum, and its time."""
-    for note in note_records(lake, "doc_id", "text", "subject_id", "hadm_id", "addendum", "time"):
-        subject, admission = (next(iter(note[name]), None) for name in ("subject_id", "hadm_id"))
-        time = next(iter(note["time"].astype("datetime64[us]").tolist()), None)
-        yield note["doc_id"][0], note["text"][0], subject, admission, bool(note["addendum"][0]), time
+def stored_notes(lake: Lake) -> Iterator[dict[str, Any]]:
+    """Each note's doc_id, text, subject_id, hadm_id, addendum, time and columns, as plain Python values."""
+    features = ("doc_id", "text", "subject_id", "hadm_id", "addendum", "time", "column_name", "column_value")
+    for note in note_records(lake, *features):
+        fields = {name: next(iter(note[name]), None) for name in ("doc_id", "text", "subject_id", "hadm_id")}
+        fields["addendum"] = bool(note["addendum"][0])
+        fields["time"] = next(iter(note["time"].astype("datetime64[us]").tolist()), None)
+        fields["columns"] = tuple(zip(note["column_name"], note["column_value"], strict=True))
+        yield fields

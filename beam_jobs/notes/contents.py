@@ -6,7 +6,7 @@ from contextlib import suppress
 from beam_jobs.files import absolute, open_file, visible_files
 from beam_jobs.notes.documents import is_document
 from beam_jobs.notes.json_lines import is_json_lines
-from beam_jobs.notes.listing import NoteFile, UnclearNotes, list_notes, mimic_note_files
+from beam_jobs.notes.listing import NoteFile, UnclearNotes, database_note_files, is_omop, list_notes
 from beam_jobs.notes.rows import COLUMNS
 from beam_jobs.notes.sources import Selection, read_files
 from beam_jobs.notes.tables import why_no_notes
@@ -27,12 +27,12 @@ def source_contents(source: str, settings: Settings, reading: Reading | None = N
     """What is neither counts as events, whose reader then says what is wrong."""
     source, reading = absolute(source), reading or Reading()
     files = visible_files(source)
-    mimic_events = any(re.search(r"(^|/)(chart|lab)events", path, re.I) for path in files)
-    if tables := mimic_note_files(files):
-        if not mimic_events:
+    has_events = is_omop(files) or any(re.search(r"(^|/)(chart|lab)events", path, re.I) for path in files)
+    if tables := database_note_files(files):
+        if not has_events:
             return (NOTES,)
         return (EVENTS, NOTES) if _has_a_note(tables, reading) else (EVENTS,)
-    if mimic_events or not files:
+    if has_events or not files:
         return (EVENTS,)
     if not _starts_with_notes(source, files, reading):
         return (EVENTS,)
@@ -49,7 +49,7 @@ def _may_hold_events(path: str) -> bool:
 
 
 def _has_a_note(tables: list[NoteFile], reading: Reading) -> bool:
-    """The demo of MIMIC-III has the table with no rows."""
+    """The demos of MIMIC-III and of OMOP have the table with no rows."""
     selection = Selection(all_categories=True, reading=reading)
     return any(isinstance(found, Note) for found in read_files(tables, selection))
 

@@ -12,8 +12,9 @@ from isal import igzip
 
 from beam_jobs.files import open_file
 from beam_jobs.notes.documents import MAX_NOTE_BYTES
-from beam_jobs.notes.rows import COLUMNS, Row, RowReader
+from beam_jobs.notes.rows import COLUMNS, OWN, Row, RowReader, own_columns
 from beam_jobs.notes.skipped import Skipped, wrong_encoding
+from beam_jobs.notes.split_notes import NoteLine
 from clinical_text.documents import Note
 from hetev_core.batching import by_size
 from hetev_core.errors import DataError
@@ -40,13 +41,14 @@ def json_header(path: str, reading: Reading) -> list[str]:
     return list({key: None for record in records if isinstance(record, dict) for key in record})
 
 
-def json_notes(path: str, reading: Reading, on_bytes: Callable[[int], None]) -> Iterator[Note | Skipped]:
+def json_notes(path: str, reading: Reading, on_bytes: Callable[[int], None]) -> Iterator[Note | NoteLine | Skipped]:
     row_reader = RowReader(path, reading)
 
     @cache
     def keys_by_role(keys: tuple[str, ...]) -> dict[str, str]:
         return {role: keys[positions[0]] for role, positions in find_columns(keys, COLUMNS, reading).items()}
 
+    own_keys = cache(lambda keys: own_columns(keys, reading))
     for lines in _blocks(path, reading, on_bytes):
         records, numbers = [], []
         for line in lines:
@@ -57,7 +59,8 @@ def json_notes(path: str, reading: Reading, on_bytes: Callable[[int], None]) -> 
                 continue
             fields = {role: record[key] for role, key in keys_by_role(tuple(record)).items()}
             if "text" in fields:
-                records.append(fields)
+                own = [(key, _as_text(record[key])) for key in own_keys(tuple(record))]
+                records.append(fields | {OWN: own})
                 numbers.append(line.number)
             else:
                 yield Skipped(str(fields.get("doc_id") or place), "has no field named text (see --column text=NAME)")
@@ -92,9 +95,16 @@ def _decode(line: _Line, place: str, reading: Reading) -> dict[str, Any] | Skipp
         return Skipped(place, "its line is not one JSON object")
 
 
+def _as_text(value: Any) -> str:
+    if value is None or isinstance(value, str):
+        return value or ""
+    return msgspec.json.encode(value).decode()
+
+
 def _as_rows(records: list[dict[str, Any]]) -> list[Row]:
     """Cells mean what they do in a table: "NULL" is empty, and 17.0 is 17."""
     columns = {"text": [record["text"] if isinstance(record["text"], str) else None for record in records]}
+    columns[OWN] = [record[OWN] for record in records]
     for role in COLUMNS.keys() - {"text"}:
         cells = [None if record.get(role) is None else str(record[role]) for record in records]
         columns[role] = (

@@ -1,143 +1,110 @@
-"""An admission's troponin and CK-MB results, from MIMIC's tables or from a lake built from them."""
+"""Which troponin and CK-MB results belong to a case."""
 
-import re
-from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime, timedelta
-from pathlib import PurePath
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from beam_jobs.files import open_lake, visible_files
-from beam_jobs.sources.mimic import files_by_table
-from beam_jobs.tables import TableReader
 from clinical_text.ami.cases import LabResult
-from hetev_core.tables import ID, NUMBER, TEXT, TIME
-from tfrecords_spec.lake import Lake
-from tfrecords_spec.manifest import MANIFEST
-from tfrecords_spec.records import decode_timeline
-from tfrecords_spec.timeline import NO_CATEGORY
 
-ITEMS = {51003: "troponin_t", 51002: "troponin_i", 50911: "ck_mb"}
 EMERGENCY_ROOM = timedelta(hours=24)
 """Blood drawn this long before the admission belongs to it."""
+WITHOUT_STAYS = timedelta(days=14)
+"""Where the records have no admissions, a case has the results of this long before its note."""
+_WRITTEN_WITHIN = timedelta(days=7)  # of discharge
 
-_DAY = timedelta(days=1)  # MIMIC dates a summary by the day of discharge, with no hour.
-_LAB_CODE = re.compile(rf"LAB//(?:RESULT//)?({'|'.join(map(str, ITEMS))})(?://|$)")
-_IN_WORDS = re.compile(r"\s*(?:(<|less than)|>|greater than)\s*=?\s*(\d*\.?\d+)", re.I)
-_RESULTS = pa.schema(
-    [
-        ("subject_id", ID.type),
-        ("hadm_id", ID.type),
-        ("itemid", ID.type),
-        ("charttime", TIME.type),
-        ("valuenum", NUMBER.type),
-        ("value", pa.string()),
-        ("flagged", pa.bool_()),
-    ]
+RESULTS = pa.schema(
+    {
+        "subject_id": pa.string(),
+        "hadm_id": pa.string(),
+        "time": pa.timestamp("us"),
+        "analyte": pa.string(),
+        "value": pa.float64(),  # in ng/mL
+        "comparison": pa.string(),
+        "flagged": pa.bool_(),
+    }
 )
-_STAYS = pa.schema([("subject_id", ID.type), ("hadm_id", ID.type), ("admittime", TIME.type), ("dischtime", TIME.type)])
+STAYS = pa.schema(
+    {"subject_id": pa.string(), "hadm_id": pa.string(), "start": pa.timestamp("us"), "end": pa.timestamp("us")}
+)
+_Row = dict[str, Any]
 
 
 class _BySubject:
     def __init__(self, table: pa.Table, time: str) -> None:
         self.table = table.sort_by([("subject_id", "ascending"), (time, "ascending")]).combine_chunks()
-        self.subjects = self.table["subject_id"].to_numpy()
+        subjects, counts = pc.value_counts(self.table["subject_id"]).flatten()
+        sizes = counts.to_numpy()
+        self.places = dict(zip(subjects.to_pylist(), zip(np.cumsum(sizes) - sizes, sizes, strict=True), strict=True))
 
-    def rows(self, subject: int) -> list[dict]:
-        first, end = (self.subjects.searchsorted(subject, side) for side in ("left", "right"))
-        return self.table.slice(first, end - first).to_pylist()
+    def rows(self, subject: str | None) -> list[_Row]:
+        return self.table.slice(*self.places[subject]).to_pylist() if subject in self.places else []
 
 
-@dataclass(frozen=True)
+@dataclass
 class LabResults:
-    """Holds these three tests alone, which are about 1% of MIMIC's labs."""
+    """Holds these tests alone, which are about 1% of a hospital's labs."""
 
     results: _BySubject
     stays: _BySubject
+    patients: dict[str, str]  # by admission
+    remarks: list[str]
+    unplaced: int = 0  # cases of patients with results, whose admission could not be found
 
     @classmethod
-    def read(cls, source: str) -> "LabResults | None":
-        """None where the source has no lab table, or is a lake without events."""
-        files = visible_files(source)
-        if any(PurePath(file) == PurePath(source, MANIFEST) for file in files):
-            lake = open_lake(source)
-            if lake.manifest.events is None:
-                return None
-            results, stays = _from_lake(lake)
-        else:
-            tables = files_by_table(files)
-            if "labevents" not in tables:
-                return None
-            results = pa.Table.from_batches(_lab_rows(list(tables["labevents"])), _RESULTS)
-            reader = TableReader({"subject_id": ID, "hadm_id": ID, "admittime": TIME, "dischtime": TIME.or_empty})
-            batches = [batch for path in tables.get("admissions", {}) for batch in reader.batches(path)]
-            stays = pa.Table.from_batches(batches, _STAYS)
-        return cls(_BySubject(results, "charttime"), _BySubject(stays, "admittime"))
+    def of_tables(cls, results: pa.Table, stays: pa.Table, remarks: list[str]) -> "LabResults":
+        """From RESULTS and STAYS."""
+        both = pa.concat_tables(table.select(["hadm_id", "subject_id"]) for table in (results, stays)).drop_null()
+        patients = dict(zip(*both.group_by(both.column_names).aggregate([]).to_pydict().values(), strict=True))
+        return cls(_BySubject(results, "time"), _BySubject(stays, "start"), patients, remarks)
 
-    def of(self, subject_id: str | None, hadm_id: str, noted: datetime | None) -> list[LabResult]:
-        """In time order. A lake has no hadm_id, so there the admission is the last to begin by the note's date."""
-        if not (subject_id or "").isdecimal() or len(subject_id or "") > 18:
+    def of(self, subject_id: str | None, hadm_id: str | None, noted: datetime | None) -> list[LabResult]:
+        """A case's results in time order: those that carry its admission's id, or that were drawn during it."""
+        subject_id = subject_id or self.patients.get(hadm_id or "")
+        rows = self.results.rows(subject_id)
+        if not rows:
             return []
-        rows, stays = self.results.rows(int(subject_id or "")), self.stays.rows(int(subject_id or ""))
-        stay = next((stay for stay in stays if str(stay["hadm_id"]) == hadm_id), None)
-        if not stay and noted:
-            begun = [each for each in stays if each["hadm_id"] is None and each["admittime"] < noted + _DAY]
-            # One that began on the note's own day may be a readmission: the lake cannot tell.
-            same_day = len(begun) > 1 and begun[-1]["admittime"] >= noted
-            stay = {**begun[-1], "dischtime": noted + _DAY} if begun and not same_day else None
+        stays = self.stays.rows(subject_id)
+        stay = _stay_of(stays, hadm_id, noted)
+        if stay:
+            hadm_id, first, last = stay["hadm_id"], stay["start"] - EMERGENCY_ROOM, _end_of(stay, stays, noted)
+        elif noted and not stays:
+            first, last = noted - WITHOUT_STAYS, _end_of_day(noted)
+        else:
+            first, last = datetime.max, datetime.min
 
-        def belongs(row: dict) -> bool:
-            if row["hadm_id"] is not None or not stay:
-                return str(row["hadm_id"]) == hadm_id
-            return stay["admittime"] - EMERGENCY_ROOM <= row["charttime"] <= (stay["dischtime"] or stay["admittime"])
+        def belongs(row: _Row) -> bool:
+            return row["hadm_id"] == hadm_id if row["hadm_id"] and hadm_id else first <= row["time"] <= last
 
-        return [result for row in rows if belongs(row) and (result := _result(row))]
-
-
-def _result(row: dict) -> LabResult | None:
-    value, comparison = row["valuenum"], None
-    if value is None:
-        if not (words := _IN_WORDS.match(row["value"] or "")):
-            return None
-        value, comparison = float(words[2]), "<" if words[1] else ">"
-    return LabResult(ITEMS[row["itemid"]], row["charttime"], value, comparison, row["flagged"])
+        found = [LabResult(*(row[name] for name in LabResult._fields)) for row in rows if belongs(row)]
+        if not found and first > last:
+            self.unplaced += 1
+        return found
 
 
-def _lab_rows(paths: list[str]) -> Iterator[pa.RecordBatch]:
-    def wanted(batch: pa.RecordBatch) -> pa.RecordBatch:
-        batch = batch.filter(pc.is_in(batch["itemid"], pa.array(list(ITEMS))))
-        value, comments, flag = (batch[name].cast(pa.string()) for name in ("value", "comments", "flag"))
-        worded = pc.match_substring_regex(value, r"\d").fill_null(False)  # MIMIC-IV moves "<0.01" to the comments
-        flagged = pc.equal(pc.utf8_lower(flag), "abnormal").fill_null(False)
-        columns = [batch[name] for name in _RESULTS.names[:5]]
-        return pa.record_batch([*columns, pc.if_else(worded, value, comments), flagged], schema=_RESULTS)
-
-    columns = {"subject_id": ID, "hadm_id": ID.or_empty, "itemid": ID, "charttime": TIME, "valuenum": NUMBER.or_empty}
-    reader = TableReader(columns | {"value": TEXT.or_empty, "flag": TEXT.or_empty, "comments": TEXT.optional})
-    for path in paths:
-        yield from reader.map(path, wanted)
+def _stay_of(stays: list[_Row], hadm_id: str | None, noted: datetime | None) -> _Row | None:
+    """The stay with that id, or else the last that began by the note's date."""
+    if hadm_id and any(stay["hadm_id"] for stay in stays):
+        return next((stay for stay in stays if stay["hadm_id"] == hadm_id), None)
+    if not noted:
+        return None
+    begun = [stay for stay in stays if stay["start"] <= _end_of_day(noted)]
+    if not begun or (begun[-1]["end"] and noted > begun[-1]["end"] + _WRITTEN_WITHIN):
+        return None
+    may_be_a_readmission = len(begun) > 1 and begun[-1]["start"] >= noted
+    return None if may_be_a_readmission else begun[-1]
 
 
-def _from_lake(lake: Lake) -> tuple[pa.Table, pa.Table]:
-    results, stays = [_RESULTS.empty_table()], [_STAYS.empty_table()]
-    for shard in lake.events.shards:
-        found, admitted = [], []
-        for timeline in map(decode_timeline, lake.records(shard.timelines)):
-            subject, strings = timeline.subject_id, timeline.strings
-            items = {code: int(lab[1]) for code, name in enumerate(strings) if (lab := _LAB_CODE.match(name))}
-            if not items:
-                continue
-            admissions = [code for code, name in enumerate(strings) if name.startswith("HOSPITAL_ADMISSION")]
-            times = timeline.time[np.isin(timeline.code, admissions)].tolist()
-            admitted += [(subject, None, time, None) for time in times]
-            for at in np.flatnonzero(np.isin(timeline.code, list(items))):
-                words = [strings[code] for code in timeline.category[:, at] if code != NO_CATEGORY]
-                flagged, text = "abnormal" in words, next(iter(words), None)
-                value = None if np.isnan(timeline.value[0, at]) else float(str(timeline.value[0, at]))  # from float32
-                found.append((subject, None, items[timeline.code[at]], int(timeline.time[at]), value, text, flagged))
-        for rows, tables, schema in ((found, results, _RESULTS), (admitted, stays, _STAYS)):
-            tables += [pa.table(list(map(list, zip(*rows, strict=True))), schema=schema)] if rows else []
-    return pa.concat_tables(results), pa.concat_tables(stays)
+def _end_of(stay: _Row, stays: list[_Row], noted: datetime | None) -> datetime:
+    """Where the records give no discharge, the day of the note stands for it, but never the next admission."""
+    if stay["end"]:
+        return stay["end"]
+    later = [other["start"] - EMERGENCY_ROOM for other in stays if other["start"] > stay["start"]]
+    return min([_end_of_day(noted) if noted else stay["start"] + WITHOUT_STAYS, *later])
+
+
+def _end_of_day(time: datetime) -> datetime:
+    return datetime.combine(time.date(), datetime.max.time())

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import PurePath
 
 from beam_jobs.files import is_hidden, list_files
-from beam_jobs.notes.documents import SUFFIXES, is_document
+from beam_jobs.notes.documents import SCAN, SUFFIXES, is_document, is_picture
 from beam_jobs.notes.json_lines import is_json_lines
 from beam_jobs.notes.rows import NO_TEXT
 from beam_jobs.notes.skipped import Skipped
@@ -16,7 +16,10 @@ from beam_jobs.tables import check_single_copies
 from hetev_core.errors import DataError
 from hetev_core.tables import Reading, is_table
 
-_MIMIC_NOTES = re.compile(r"(^|/)(noteevents|discharge)([-_]?\d+|/[^/]+)?\.(csv(\.gz)?|parquet)$", re.I)
+_TABLE_NAMED = r"(^|/)({})([-_]?\d+|/[^/]+)?\.(csv(\.gz)?|parquet)$"
+_MIMIC_NOTES = re.compile(_TABLE_NAMED.format("noteevents|discharge"), re.I)
+_OMOP_NOTES = re.compile(_TABLE_NAMED.format("note"), re.I)
+_OMOP_VISITS = re.compile(_TABLE_NAMED.format("visit_occurrence"), re.I)
 _ABOUT_THE_DATA = re.compile(r"(readme|licen[cs]e|sha256sums)\b", re.I)
 _OWN_DRAFT = re.compile(r"(^|/)\.[^/]+\.(incomplete/|lock$)")  # where --out lies within the source
 _HETEV_FOLDER_MARKS = ("extract.json", "run.json", ".hetev-lake")
@@ -49,12 +52,18 @@ class Listing:
         self.skipped.append(Skipped(self.name(path), cause, fault, is_file=True))
 
 
-def mimic_note_files(files: dict[str, int]) -> list[NoteFile]:
-    return [NoteFile(path, size) for path, size in files.items() if _MIMIC_NOTES.search(path)]
+def database_note_files(files: dict[str, int]) -> list[NoteFile]:
+    """The table of notes among those of MIMIC or OMOP."""
+    pattern = _OMOP_NOTES if is_omop(files) else _MIMIC_NOTES
+    return [NoteFile(path, size) for path, size in files.items() if pattern.search(path)]
+
+
+def is_omop(files: Iterable[str]) -> bool:
+    return any(map(_OMOP_VISITS.search, files))
 
 
 def list_notes(source: str, reading: Reading, files: dict[str, int] | None = None) -> Listing:
-    """MIMIC's table of notes, or else the tables and JSON Lines files of notes, or else the documents.
+    """MIMIC's or OMOP's table of notes, or else the tables and JSON Lines files of notes, or else the documents.
 
     Args:
         source: A file, a folder or a pattern.
@@ -65,12 +74,13 @@ def list_notes(source: str, reading: Reading, files: dict[str, int] | None = Non
     files = _without_clutter(listing, list_files(source) if files is None else files)
     if not (files or listing.skipped):
         raise DataError(f"{source} does not exist, or holds no files.")
-    listing.files = mimic_note_files(files)
+    listing.files = database_note_files(files)
     if listing.files:
+        chosen = {file.path for file in listing.files}
         for path in files:
-            if not _MIMIC_NOTES.search(path):
+            if path not in chosen:
                 may_be_notes = is_document(path) or is_json_lines(path)
-                listing.skip(path, "lies beside MIMIC's table of notes, which is read alone", fault=may_be_notes)
+                listing.skip(path, "lies beside the database's table of notes, which is read alone", fault=may_be_notes)
     else:
         _choose(listing, files, reading)
     check_single_copies({file.path: file.size for file in listing.files if file.doc_id is None})
@@ -103,8 +113,10 @@ def _choose(listing: Listing, files: dict[str, int], reading: Reading) -> None:
             documents[path] = size
         elif is_json_lines(path) or (is_table(path) and len(files) == 1):
             listing.files.append(NoteFile(path, size))
+        elif is_picture(path):
+            listing.skip(path, SCAN, fault=True)
         elif not is_table(path):
-            listing.skip(path, f"is of a kind that is not read (save it as {' or '.join(SUFFIXES)})", fault=True)
+            listing.skip(path, f"is of a kind that is not read (save it as {', '.join(SUFFIXES)} or .csv)", fault=True)
         elif cause := _why_not_read(path, reading):
             listing.skip(path, cause, fault=True)
         else:
@@ -119,8 +131,8 @@ def _choose(listing: Listing, files: dict[str, int], reading: Reading) -> None:
     listing.files += [NoteFile(path, size, names[path]) for path, size in documents.items()]
     if not listing.files:
         raise DataError(
-            f"{listing.source} holds no notes. They are read from {', '.join(SUFFIXES)} files, MIMIC's NOTEEVENTS or "
-            f"discharge table, or a .csv, .xlsx, .parquet or .jsonl file. {NO_TEXT}"
+            f"{listing.source} holds no notes. They are read from {', '.join(SUFFIXES)} files, MIMIC's or OMOP's table "
+            f"of notes, or a .csv, .xlsx, .parquet or .jsonl file. {NO_TEXT}"
         )
 
 

@@ -14,7 +14,7 @@ from beam_jobs.files import absolute, is_url, visible_files
 from beam_jobs.notes.diagnoses import coded_admissions, diagnosis_files
 from beam_jobs.notes.listing import list_notes
 from beam_jobs.notes.shards import LISTED, FileShare, WrittenShare, write_part
-from beam_jobs.notes.sources import Selection
+from beam_jobs.notes.sources import Selection, may_split_notes
 from hetev_core.errors import DataError
 from hetev_core.tables import Reading
 from tfrecords_spec.manifest import Notes
@@ -59,6 +59,8 @@ def _parts(request: NotesRequest) -> list[FileShare]:
         diagnosis_files(visible_files(source), request.diagnoses)
     files = listing.files
     size = 1 if files[0].doc_id is None else _TEXT_FILES_PER_PART
+    if len(files) > 1 and may_split_notes(files[0], request.reading):
+        size = len(files)
     total = sum(file.size for file in files)
     faults = [skipped for skipped in listing.skipped if skipped.fault]
     return [

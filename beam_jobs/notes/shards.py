@@ -86,6 +86,8 @@ def _record(note: Note, counts: Counter[str]) -> bytes:
             "hadm_id": filter(None, [note.hadm_id]),
             "addendum": [note.addendum],
             "time": np.array([note.time] if note.time else [], "datetime64[us]").view(np.int64),
+            "column_name": [name for name, _ in note.columns],
+            "column_value": [value for _, value in note.columns],
             "tokens": tokens.words,
             "token_start": tokens.starts,
             "token_end": tokens.ends,

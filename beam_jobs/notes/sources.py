@@ -1,7 +1,7 @@
 """Reading the notes of any source in a stream."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import chain
@@ -13,10 +13,12 @@ from beam_jobs.notes.json_lines import is_json_lines, json_header, json_notes
 from beam_jobs.notes.listing import NoteFile, list_notes
 from beam_jobs.notes.rows import COLUMNS
 from beam_jobs.notes.skipped import Skipped
+from beam_jobs.notes.split_notes import NoteLine, joined
 from beam_jobs.notes.tables import table_header, table_notes
 from clinical_text.documents import Note
 from hetev_core.errors import DataError
 from hetev_core.tables import Reading, TableOrPath, check_named_columns, is_table, table_path
+from hetev_core.tables.columns import find_columns
 from tfrecords_spec.manifest import MANIFEST
 from tfrecords_spec.notes import stored_notes
 
@@ -46,7 +48,7 @@ def read_notes(
     with table_path(source, "notes") as path:
         files = list_files(path)
         if is_lake(path, files):
-            stream: Iterable[Note | Skipped] = _named_apart(Note(*fields) for fields in stored_notes(open_lake(path)))
+            stream: Iterable[Note | Skipped] = _named_apart(Note(**fields) for fields in stored_notes(open_lake(path)))
         else:
             listing = list_notes(path, selection.reading, files)
             stream = chain(listing.skipped, read_files(listing.files, selection))
@@ -75,10 +77,22 @@ def check_columns(reading: Reading, sources: Iterable[str], other_roles: Iterabl
     check_named_columns(reading, [*COLUMNS, *other_roles], headers)
 
 
+def may_split_notes(file: NoteFile, reading: Reading) -> bool:
+    """Whether it has a column of line numbers, so that a note may go on in another file."""
+    if file.doc_id is not None:
+        return False
+    header = json_header(file.path, reading) if is_json_lines(file.path) else table_header(file.path, reading)
+    return "line" in find_columns(header, COLUMNS, reading)
+
+
 def read_files(
-    files: Iterable[NoteFile], selection: Selection, on_bytes: Callable[[int], None] = lambda count: None
+    files: Sequence[NoteFile], selection: Selection, on_bytes: Callable[[int], None] = lambda count: None
 ) -> Iterator[Note | Skipped]:
-    for found in _named_apart(found for file in files for found in _read_file(file, selection, on_bytes)):
+    def stream(on_bytes: Callable[[int], None] = lambda count: None) -> Iterator[Note | NoteLine | Skipped]:
+        for file in files:
+            yield from _read_file(file, selection, on_bytes)
+
+    for found in _named_apart(joined(stream(on_bytes), read_again=stream)):
         if isinstance(found, Note) and selection.admissions is not None and found.hadm_id not in selection.admissions:
             yield Skipped(found.doc_id, "admission without the chosen diagnoses", fault=False)
         else:
@@ -97,7 +111,9 @@ def _named_apart(stream: Iterable[Note | Skipped]) -> Iterator[Note | Skipped]:
         yield found
 
 
-def _read_file(file: NoteFile, selection: Selection, on_bytes: Callable[[int], None]) -> Iterable[Note | Skipped]:
+def _read_file(
+    file: NoteFile, selection: Selection, on_bytes: Callable[[int], None]
+) -> Iterable[Note | NoteLine | Skipped]:
     if file.doc_id is not None:
         on_bytes(file.size)
         return [read_document(file.path, file.doc_id, selection.reading)]

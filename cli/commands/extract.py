@@ -7,7 +7,7 @@ from cli.text_options import ColumnNames, Encoding
 
 
 def command(
-    notes: Annotated[str, typer.Argument(help="A folder of .txt files, a CSV or JSON Lines file, MIMIC, or a lake.")],
+    notes: Annotated[str, typer.Argument(help="Documents, a table of notes, MIMIC, OMOP, or a lake.")],
     out: Annotated[Path, typer.Option(metavar="DIR", help="The folder to write.")],
     model: Annotated[
         Path | None, typer.Option(metavar="RUN", help="Find the spans with this trained tagger, not the lexicon.")
@@ -18,9 +18,15 @@ def command(
     limit: Annotated[
         list[str] | None, typer.Option(metavar="TEST=VALUE", help="An upper limit of normal: 'troponin T=14 ng/L'.")
     ] = None,
+    troponin_unit: Annotated[
+        str | None, typer.Option(metavar="UNIT", help="ng/mL or ng/L, for a troponin that a note gives with no unit.")
+    ] = None,
     labs: Annotated[
         str | None,
-        typer.Option(metavar="SOURCE", help="MIMIC or its lake, for troponin and CK-MB.", show_default="NOTES"),
+        typer.Option(metavar="SOURCE", help="A lake or records, for troponin.", show_default="NOTES"),
+    ] = None,
+    concepts: Annotated[
+        str | None, typer.Option(metavar="FILE", help="A table of code, concept and unit, for the troponins of --labs.")
     ] = None,
     column: ColumnNames = None,
     encoding: Encoding = None,

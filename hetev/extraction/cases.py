@@ -3,24 +3,27 @@
 import errno
 import hashlib
 import sqlite3
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
-from datetime import datetime
+from datetime import date, datetime
 from itertools import groupby
 from pathlib import Path
+from typing import Any
 
 import msgspec
 import pyarrow as pa
 
 from beam_jobs.notes.lab_results import LabResults
+from beam_jobs.notes.rows import UNREAD_DATE
+from clinical_text import case_lists
 from clinical_text.ami.biomarkers import Limits
-from clinical_text.ami.cases import NoteFindings, judge_case
+from clinical_text.ami.cases import MET, LabResult, NoteFindings, judge_case
 from clinical_text.ami.evidence import YES
 from hetev.extraction.reading import ReadBatch
-from hetev.reporting.review import COLUMNS, ListedCase
+from hetev.reporting.review import ListedCase
 from hetev_core.batching import by_size
+from hetev_core.tables import plain_name
 
-WITH_LABS, IN_NO_ORDER = "with labs", "in no order"
 _findings = msgspec.msgpack.Decoder(NoteFindings)
 
 
@@ -45,12 +48,31 @@ class CaseStore:
             """
             PRAGMA journal_mode = OFF;
             PRAGMA synchronous = OFF;
-            CREATE TABLE notes (first, doc_id, subject_id, hadm_id, addendum, time, digest, findings, batch, position);
+            CREATE TABLE notes (
+                first, doc_id, subject_id, hadm_id, addendum, time, own, digest, findings, batch, position
+            );
             CREATE INDEX admissions ON notes (hadm_id, subject_id);
             CREATE INDEX cases ON notes (first, addendum, time);
             """
         )
         self.notes = self.batches = 0
+        self._own_names: dict[str, None] = {}
+
+    @property
+    def own_columns(self) -> dict[str, str]:
+        """The name in cases.csv of each of the source's own columns. One of ours gets the prefix source_."""
+        taken = set(map(plain_name, case_lists.COLUMNS + case_lists.REVIEW_COLUMNS))
+        columns = {}
+        for name in self._own_names:
+            columns[name] = name
+            while plain_name(columns[name]) in taken:
+                columns[name] = f"source_{columns[name]}"
+            taken.add(plain_name(columns[name]))
+        return columns
+
+    @property
+    def columns(self) -> list[str]:
+        return [*case_lists.COLUMNS, *self.own_columns.values()]
 
     def add(self, batch: ReadBatch) -> None:
         """`first` is the number of the case's first note, so cases keep the order of the source."""
@@ -60,43 +82,75 @@ class CaseStore:
             ).fetchone()
             ids = (known["first"] if known else self.notes, note.doc_id, note.subject_id, note.hadm_id)
             time = note.time.isoformat() if note.time else None
-            row = (*ids, note.addendum, time, digest, findings, self.batches, position)
-            self.database.execute("INSERT INTO notes VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", row)
+            row = (
+                *ids,
+                note.addendum,
+                time,
+                msgspec.msgpack.encode(note.columns),
+                digest,
+                findings,
+                self.batches,
+                position,
+            )
+            self.database.execute("INSERT INTO notes VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", row)
             self.notes += 1
+            self._own_names.update((name, None) for name, _ in note.columns)
         self.batches += 1
 
     def cases(self, labs: LabResults | None, limits: Limits) -> Iterator[tuple[ListedCase, list[str]]]:
         """Each case, and the names under which the totals count it."""
         rows = self.database.execute("SELECT * FROM notes ORDER BY first, addendum, time, rowid")
-        for _, notes in groupby(rows, lambda row: row["first"]):
-            yield _judged(list(notes), labs, limits)
+        own_columns = self.own_columns
+        for _, group in groupby(rows, lambda row: row["first"]):
+            notes = list(group)
+            in_no_order = len(notes) > 1 and not all(note["time"] for note in notes)
+            if in_no_order:
+                notes.sort(key=lambda note: (note["addendum"], note["batch"], note["position"]))
+            results = _lab_results(notes, labs) if labs else []
+            case = _listed(notes, results, limits, own_columns)
+            yield case, _traits(case, with_labs=bool(results), in_no_order=in_no_order)
 
 
-def _judged(notes: list[sqlite3.Row], labs: LabResults | None, limits: Limits) -> tuple[ListedCase, list[str]]:
-    traits = ["all"]
-    if len(notes) > 1 and not all(note["time"] for note in notes):
-        traits.append(IN_NO_ORDER)
-        notes.sort(key=lambda note: (note["addendum"], note["batch"], note["position"]))
+def _lab_results(notes: list[sqlite3.Row], labs: LabResults) -> list[LabResult]:
     first = notes[0]
     # An addendum may be written long after discharge.
     times = [note["time"] for note in notes if note["time"] and note["addendum"] == first["addendum"]]
-    noted = datetime.fromisoformat(max(times)) if times else None
-    results = labs.of(first["subject_id"], first["hadm_id"], noted) if labs and first["hadm_id"] else []
+    return labs.of(first["subject_id"], first["hadm_id"], datetime.fromisoformat(max(times)) if times else None)
+
+
+def _listed(
+    notes: list[sqlite3.Row], results: list[LabResult], limits: Limits, own_columns: dict[str, str]
+) -> ListedCase:
     case = judge_case([_findings.decode(note["findings"]) for note in notes], results, limits)
-    traits.append(case.verdicts["whas"])
-    if case.verdicts["ami"] == YES:
-        traits.append("ami")
-    if results:
-        traits.append(WITH_LABS)
+    cells: dict[str, Any] = dict.fromkeys([*case_lists.COLUMNS, *own_columns.values()])
+    cells |= {name: notes[0][name] for name in ("doc_id", "subject_id", "hadm_id")}
+    cells |= {name: None if verdict == "" else verdict for name, verdict in case.verdicts.items()}
+    cells["evidence"] = "; ".join(map(str, case.citations)) or None
+    cells["date"] = next((date.fromisoformat(note["time"][:10]) for note in notes if note["time"]), None)
+    for note in reversed(notes):  # so that the earliest note with a value gives it
+        cells |= {own_columns[name]: value for name, value in msgspec.msgpack.decode(note["own"]) if value}
     key = hashlib.sha256(repr([(note["doc_id"], note["digest"]) for note in notes]).encode()).hexdigest()[:16]
-    ids = {name: first[name] for name in ("doc_id", "subject_id", "hadm_id")}
-    places = [(note["doc_id"], note["batch"], note["position"]) for note in notes]
-    return ListedCase(key, ids | case.verdicts, case.citations, places), traits
+    return ListedCase(key, cells, case.citations, [(note["doc_id"], note["batch"], note["position"]) for note in notes])
 
 
-def case_table(cases: Iterable[ListedCase]) -> pa.Table:
+def _traits(case: ListedCase, *, with_labs: bool, in_no_order: bool) -> list[str]:
+    cells, is_ami = case.cells, case.cells["ami"] == YES
+    holds = {
+        case_lists.EVERY_CASE: True,
+        case_lists.WITH_LABS: with_labs,
+        case_lists.IN_NO_ORDER: in_no_order,
+        cells["whas"]: True,
+        "ami": is_ami,
+        cells["subtype"]: is_ami,
+        case_lists.AMI_AND_MET: is_ami and cells["whas"] == MET,
+        case_lists.PERIOPERATIVE_AMI: is_ami and cells["perioperative"] == YES,
+        UNREAD_DATE: cells.get(UNREAD_DATE),
+    }
+    return [trait for trait, true in holds.items() if trait and true]
+
+
+def case_table(cases: Iterable[ListedCase], columns: Sequence[str]) -> pa.Table:
     """The rows of cases.csv as a table, in which an empty cell is null."""
-    schema = pa.schema(dict.fromkeys(COLUMNS, pa.string()))
-    rows = ({name: cell or None for name, cell in zip(COLUMNS, case.row(), strict=True)} for case in cases)
-    batches = [pa.RecordBatch.from_pylist(some, schema) for some in by_size(rows, lambda row: 1, 10_000)]
-    return pa.Table.from_batches(batches, schema)
+    schema = pa.schema(dict.fromkeys(columns, pa.string()) | {"ami_probability": pa.float64(), "date": pa.date32()})
+    rows = by_size((case.cells for case in cases), lambda row: 1, 10_000)
+    return pa.Table.from_batches([pa.RecordBatch.from_pylist(some, schema) for some in rows], schema)

@@ -9,13 +9,14 @@ from typing import TextIO
 from beam_jobs.notes import Skipped
 from clinical_text.ami.lexicon import TYPES
 from clinical_text.ami.passage import ASSERTIONS
+from clinical_text.case_lists import CASES, RECORD, VALIDATIONS
 from hetev.extraction.reading import ReadBatch
-from hetev.reporting.review import COLUMNS, ListedCase, ReviewPage
+from hetev.reporting.review import ListedCase, ReviewPage
 from hetev.reporting.spreadsheet import write_rows
 from hetev_core.errors import DataError
 from hetev_core.folders import publishing
 
-RECORD, CASES, ENTITIES, SKIPPED = "extract.json", "cases.csv", "entities.jsonl", "skipped.csv"
+ENTITIES, SKIPPED = "entities.jsonl", "skipped.csv"
 
 
 class ExtractionFolder:
@@ -26,7 +27,6 @@ class ExtractionFolder:
         self.page = files.enter_context(closing(ReviewPage(draft)))
         self._entities = files.enter_context((draft / ENTITIES).open("wb"))
         self._cases = files.enter_context(_open_table(draft / CASES))
-        write_rows(self._cases, [COLUMNS])
         self.brat.mkdir()
         attribute = f"Assertion\tArg:<ENTITY>, Value:{'|'.join(ASSERTIONS)}"
         lines = ["[entities]", *TYPES, "[relations]", "[events]", "[attributes]", attribute, ""]
@@ -36,8 +36,11 @@ class ExtractionFolder:
         self._entities.write(batch.entities)
         self.page.add_notes(batch.shown)
 
+    def start_cases(self, columns: Sequence[str]) -> None:
+        write_rows(self._cases, [columns])
+
     def add_case(self, case: ListedCase) -> None:
-        write_rows(self._cases, [case.row()])
+        write_rows(self._cases, [case.cells.values()])
         self.page.add_case(case)
 
     def write_skipped(self, skipped: Sequence[Skipped]) -> None:
@@ -67,6 +70,8 @@ def _refuse_if_edited(out: Path) -> None:
         return
     written = (out / RECORD).stat().st_ctime_ns
     for folder, _, names in os.walk(out):
+        if Path(folder) == out / VALIDATIONS:  # which are of the old verdicts, and can be made again
+            continue
         for file in (Path(folder, name) for name in names if not name.startswith(".")):
             if file.lstat().st_ctime_ns > written:
                 raise DataError(

@@ -15,12 +15,14 @@ MOST_TERMS, LONGEST_TERM = 20_000, 1000
 LEXICON_COLUMNS = {"term": CODE, "type": CODE}
 
 
-def load_rules(paths: Sequence[str], limits: tuple[str, ...], reading: Reading) -> tuple[Terms, Rules]:
+def load_rules(
+    paths: Sequence[str], limits: tuple[str, ...], troponin_unit: str | None, reading: Reading
+) -> tuple[Terms, Rules]:
     """The lexicons' terms, and the rules that have them."""
-    Limits(limits)  # first, so that any error below is a lexicon's
+    Limits(limits, troponin_unit)  # first, so that any error below is a lexicon's
     terms = tuple(term for path in paths for term in _read_terms(path, reading))
     try:
-        return terms, cached_rules(terms, limits)
+        return terms, cached_rules(terms, limits, troponin_unit)
     except DataError as error:
         raise DataError(f"{', '.join(paths)}: {error}") from None
 

@@ -46,11 +46,12 @@ class NoteReader:
 
     terms: Terms
     limits: tuple[str, ...]
+    troponin_unit: str | None
     model: Path | None
     brat: Path | None
 
     def __call__(self, notes: Sequence[Note]) -> ReadBatch:
-        rules = cached_rules(self.terms, self.limits)
+        rules = cached_rules(self.terms, self.limits, self.troponin_unit)
         tagged = cached_tagger(self.model).tag([note.text for note in notes]) if self.model else None
         entities, shown, read = [], [], []
         for number, note in enumerate(notes):

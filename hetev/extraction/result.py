@@ -1,13 +1,14 @@
 """What `hetev.extract` returns."""
 
-from collections import Counter
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.json
+
+from clinical_text.case_lists import ExtractionCounts
 
 SPANS = pa.schema(
     {
@@ -25,15 +26,6 @@ SPANS = pa.schema(
         "values": pa.list_(pa.float64()),
     }
 )
-
-
-@dataclass
-class ExtractionCounts:
-    notes: int = 0
-    entities: int = 0
-    cases: Counter[str] = field(default_factory=Counter)  # all of them, and those with each verdict or trait
-    left_out: Counter[str] = field(default_factory=Counter)  # notes, by a rule such as "not a discharge summary"
-    unreadable: int = 0
 
 
 @dataclass(frozen=True, repr=False)

@@ -6,9 +6,10 @@ from pathlib import Path
 import pyarrow as pa
 
 from beam_jobs.notes import Skipped
-from hetev.extraction.cases import IN_NO_ORDER
+from beam_jobs.notes.lab_results import LabResults
+from beam_jobs.notes.rows import UNREAD_DATE
+from clinical_text.case_lists import IN_NO_ORDER, WITH_LABS, ExtractionCounts
 from hetev.extraction.folder import SKIPPED
-from hetev.extraction.result import ExtractionCounts
 
 _NAMED_IN_REMARKS = 10
 
@@ -45,10 +46,26 @@ class Tally:
             remarks.append(
                 f"Skipped {others:,} other files or notes: {out / SKIPPED if out else '`skipped`'} names them."
             )
+        if count := self.counts.cases[UNREAD_DATE]:
+            remarks.append(
+                f"Cases with a date that cannot be read, which the column {UNREAD_DATE} keeps: {count:,}. "
+                "For dates like 01/02/2024, pass --date-order."
+            )
         if count := self.counts.cases[IN_NO_ORDER]:
             remarks.append(
                 f"Admissions with several notes, not all with a clear charttime or chartdate: {count:,}. "
                 "The last note decides `ami`, so theirs keep the order of the source. For dates like 01/02/2024, pass "
                 "--date-order."
             )
+        return remarks
+
+    def lab_remarks(self, labs: LabResults, were_named: bool) -> list[str]:
+        remarks = list(labs.remarks)
+        if labs.unplaced:
+            remarks.append(
+                f"Cases whose patients have lab results, but no admission that fits them: {labs.unplaced:,}."
+                " They get none. Give each note a hadm_id or a date."
+            )
+        elif were_named and not self.counts.cases[WITH_LABS]:
+            remarks.append("No case got a result from --labs. Notes are matched by subject_id, and hadm_id or date.")
         return remarks

@@ -8,10 +8,13 @@ from typing import Any
 
 from beam_jobs.notes import Selection, check_columns, read_notes
 from beam_jobs.notes.lab_results import LabResults
+from beam_jobs.notes.lab_sources import labs_beside_notes, read_labs
+from beam_jobs.tables import read_table
 from clinical_text.ami.lexicon import TYPES
+from clinical_text.case_lists import RECORD
 from clinical_text.documents import Note
 from hetev.extraction.cases import CaseStore, case_table, open_case_store
-from hetev.extraction.folder import RECORD, ExtractionFolder, stored_span_lines, writing_folder
+from hetev.extraction.folder import ExtractionFolder, stored_span_lines, writing_folder
 from hetev.extraction.inputs import notes_path, plain_notes
 from hetev.extraction.lexicons import LEXICON_COLUMNS, load_rules
 from hetev.extraction.reading import NoteReader, cached_tagger
@@ -24,6 +27,7 @@ from hetev_core import progress
 from hetev_core.errors import DataError
 from hetev_core.runs import write_json
 from hetev_core.tables import ColumnOption, Reading, table_path
+from tfrecords_spec.concepts import CONCEPT_COLUMNS, read_concept_rows
 
 
 def extract(
@@ -33,7 +37,9 @@ def extract(
     model: Any = None,
     lexicon: Any = None,
     limit: str | list[str] | None = None,
+    troponin_unit: str | None = None,
     labs: Any = None,
+    concepts: Any = None,
     column: ColumnOption = None,
     encoding: str | None = None,
     date_order: str | None = None,
@@ -48,7 +54,9 @@ def extract(
         model: A trained tagger, which finds the spans in place of the lexicon.
         lexicon: A table of further terms, with the columns `term` and `type`, or a list of such tables.
         limit: An upper limit of normal, such as "troponin T=14 ng/L", or a list of them.
-        labs: Records or a lake with troponin and CK-MB results. By default, those beside the notes.
+        troponin_unit: "ng/mL" or "ng/L", the unit of a troponin that a note gives without one.
+        labs: A lake, or records in any layout, with troponin results. By default, those beside the notes.
+        concepts: A table of `code`, `concept` and `unit`, which says which of their codes are troponins.
         column: The columns that have other names, as "text=BODY", a list of those, or a dict.
         encoding: That of the files, where it is not UTF-8.
         date_order: "dmy" or "mdy", where dates like 01/02/2024 leave it open.
@@ -67,28 +75,40 @@ def extract(
     with ExitStack() as stack:
         source = stack.enter_context(notes_path(notes))
         lexicons = [stack.enter_context(table_path(each, "lexicon")) for each in as_list(lexicon)]
-        check_columns(reading, [source, *lexicons] if source else lexicons, LEXICON_COLUMNS)
-        terms, rules = load_rules(lexicons, limits, reading)
+        labs_path = None if labs is None else stack.enter_context(table_path(labs, "labs"))
+        # Records of any layout may have roles of their own.
+        other_roles = [role for role, _ in reading.columns] if labs_path else LEXICON_COLUMNS
+        check_columns(reading, filter(None, [source, labs_path, *lexicons]), other_roles)
+        terms, rules = load_rules(lexicons, limits, troponin_unit, reading)
         tagger = _checked_tagger(model)
-        lab_results = _lab_results(labs, source)
+        lab_results = _lab_results(labs_path, source, concepts, reading)
         folder = stack.enter_context(writing_folder(folder_path, overwrite=overwrite)) if folder_path else None
         store = stack.enter_context(open_case_store(folder.draft if folder else None))
 
         found = read_notes(source, tally.skip, Selection(reading=reading)) if source else plain_notes(notes, tally.skip)
-        reader = NoteReader(terms, limits, tagger, folder.brat if folder else None)
+        reader = NoteReader(terms, limits, troponin_unit, tagger, folder.brat if folder else None)
         span_lines = _read_all(reader, found, store, folder, tally)
         if not tally.counts.notes:
             causes = tally.why_no_notes()
             raise DataError(f"{source or 'The source'} holds no note that can be read. {causes}".strip())
-        cases = case_table(_listed(store.cases(lab_results, rules.limits), tally, folder))
         if folder:
-            given = {"source": source, "model": tagger and str(tagger), "labs": labs and location(labs)}
+            folder.start_cases(store.columns)
+        cases = case_table(_listed(store.cases(lab_results, rules.limits), tally, folder), store.columns)
+        if folder:
+            given = {
+                "source": source,
+                "model": tagger and str(tagger),
+                "labs": labs_path,
+                "troponin_unit": troponin_unit,
+            }
             folder.write_skipped(tally.skipped)
-            folder.page.write(tagger.name if tagger else None, tally.counts.unreadable)
-            record = given | {"terms": terms, "limits": rules.limits.table, "counts": tally.counts}
+            folder.page.write(store.columns, source, tagger.name if tagger else None, tally.counts.unreadable)
+            record: dict[str, Any] = given | {"terms": terms, "limits": rules.limits.table, "counts": tally.counts}
+            record["generated"] = folder.page.generated
             write_json(folder.draft / RECORD, record)
     read_spans = stored_span_lines(folder_path) if folder_path else span_lines.getvalue
-    return Extraction(cases, tally.skipped_table(), tally.counts, tally.remarks(folder_path), folder_path, read_spans)
+    remarks = tally.remarks(folder_path) + (tally.lab_remarks(lab_results, labs is not None) if lab_results else [])
+    return Extraction(cases, tally.skipped_table(), tally.counts, remarks, folder_path, read_spans)
 
 
 def _read_all(
@@ -126,13 +146,16 @@ def _checked_tagger(model: Any) -> Path | None:
     return run
 
 
-def _lab_results(labs: Any, source: str | None) -> LabResults | None:
+def _lab_results(labs: str | None, source: str | None, concepts: Any, reading: Reading) -> LabResults | None:
+    rows = [] if concepts is None else read_concept_rows(read_table(concepts, CONCEPT_COLUMNS, reading, "concepts"))
     with progress.step("Looking for lab results"):
-        if labs is None:
-            return LabResults.read(source) if source else None
-        found = LabResults.read(location(labs))
-    if not found:
-        raise DataError(f"{location(labs)} has no LABEVENTS table, and is no lake with events.")
+        if labs:
+            return read_labs(labs, reading, rows)
+        found = labs_beside_notes(source, reading, rows) if source else None
+    if rows and not found:
+        raise DataError(
+            "--concepts would do nothing: it names the troponins of --labs. Give that too, or leave it out."
+        )
     return found
 
 

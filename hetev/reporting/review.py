@@ -6,37 +6,37 @@ import shutil
 import tempfile
 from collections.abc import Sequence
 from importlib.resources import files
+from itertools import product
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import msgspec
 from markupsafe import Markup
 
-from clinical_text.ami.cases import Citation
+from clinical_text.ami.cases import Citation, worcester
 from clinical_text.ami.lexicon import TYPES
-from hetev.reporting.generated import GENERATED_SUBJECTS
+from clinical_text.case_lists import CHOICES, REVIEW_COLUMNS
+from hetev.reporting.generated import is_generated
 from hetev.reporting.pages import render
+from hetev_core.tables import is_in_memory
 
-COLUMNS = (
-    *("doc_id", "pain", "biomarker", "ecg", "pain_prolonged", "perioperative", "whas", "ami", "evidence"),
-    *("subject_id", "hadm_id", "biomarker_trend"),
-)
 EMBEDDED_BYTES = 64 << 20
 """Of notes. Any more go in files beside the page, which it loads when they are needed."""
 
-_SCRIPTS = ("review.js", "review_spans.js", "review_controls.js")
+# In the order in which they run. They share one scope.
+_SCRIPTS = (
+    *("page", "decisions", "storage", "list", "verdicts", "notes", "spans"),
+    *("csv", "exporting", "importing", "typing", "controls", "start"),
+)
 _DATA_GOES_HERE = "<!-- data -->"
+_CRITERIA = ("pain", "pain_prolonged", "biomarker", "ecg", "perioperative")
 
 
 class ListedCase(NamedTuple):
     key: str  # of its notes' ids and text: a decision stays with these notes, through any later extraction
-    cells: dict[str, str]  # every column but evidence
+    cells: dict[str, Any]  # its row of cases.csv
     citations: Sequence[Citation]
     notes: Sequence[tuple[str, int, int]]  # doc_id, batch, and position in the batch
-
-    def row(self) -> list[str]:
-        cells = self.cells | {"evidence": "; ".join(map(str, self.citations))}
-        return [cells[name] or "" for name in COLUMNS]
 
 
 class ReviewPage:
@@ -56,17 +56,17 @@ class ReviewPage:
         return number
 
     def add_case(self, case: ListedCase) -> None:
-        subject = case.cells["subject_id"] or ""
-        self.generated |= subject.isdecimal() and len(subject) == 10 and int(subject) in GENERATED_SUBJECTS
-        cells = [case.cells.get(name) or "" for name in COLUMNS]
+        self.generated |= is_generated(case.cells["subject_id"])
+        # The page spells out the evidence from the citations.
+        cells = ["" if cell is None or name == "evidence" else str(cell) for name, cell in case.cells.items()]
         self._embed('class="case"', msgspec.json.encode((case.key, cells, case.citations, case.notes)))
 
-    def write(self, model: str | None, skipped: int) -> None:
-        script = "".join(files("hetev.reporting").joinpath("templates", name).read_text("utf-8") for name in _SCRIPTS)
+    def write(self, columns: Sequence[str], source: str | None, model: str | None, skipped: int) -> None:
+        scripts = files("hetev.reporting").joinpath("templates", "review")
+        script = "\n".join(scripts.joinpath(f"{name}.js").read_text("utf-8") for name in _SCRIPTS)
         html = render(
             "review.html",
-            columns=COLUMNS,
-            types=TYPES,
+            setup=_setup(columns, source),
             model=model,
             skipped=skipped,
             generated=self.generated,
@@ -88,3 +88,20 @@ class ReviewPage:
     def _embed(self, attribute: str, content: bytes) -> None:
         escaped = content.replace(b"<", rb"\u003c")  # so that no text can end the element
         self.data.write(b'<script type="application/json" %b>%b</script>\n' % (attribute.encode(), escaped))
+
+
+def _setup(columns: Sequence[str], source: str | None) -> dict[str, Any]:
+    """What the page's scripts need to know, so that no rule is written in them a second time."""
+    combinations = product(*(CHOICES[name] for name in _CRITERIA))
+    is_stored = source and not is_in_memory(source)
+    return {
+        "columns": columns,
+        "review_columns": REVIEW_COLUMNS,
+        "choices": CHOICES,
+        "types": TYPES,
+        "criteria": _CRITERIA,
+        "worcester": {
+            ",".join(values): worcester(dict(zip(_CRITERIA, values, strict=True))) for values in combinations
+        },
+        "source": hashlib.sha256(bytes(Path(source or "").resolve())).hexdigest()[:16] if is_stored else None,
+    }

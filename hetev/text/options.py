@@ -42,7 +42,7 @@ def location(given: Any) -> str:
 
 def source_path(given: Any, what: str) -> AbstractContextManager[str]:
     """The name under which readers find a path, a lake or a table in memory, for the length of a `with` block."""
-    return table_path(given.path if hasattr(given, "manifest") else given, what)
+    return table_path(given, what)
 
 
 def as_paths(given: Any) -> list[Path]:

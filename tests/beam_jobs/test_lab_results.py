@@ -4,9 +4,11 @@ from datetime import timedelta
 import duckdb
 import pytest
 
-from beam_jobs.notes.lab_results import LabResults
+import hetev
+from beam_jobs.notes.lab_sources import read_labs
 from hetev import extract
 from hetev_core.errors import DataError
+from hetev_core.tables import Reading
 from tests.beam_jobs.hospital import IV, ZERO, admission, build, clock, ward, write_mimic
 
 
@@ -32,13 +34,14 @@ def sources(tmp_path_factory):
 
 @pytest.mark.parametrize("source", ["mimic", "lake"])
 def test_each_admission_gets_its_own_results(sources, source):
-    labs = LabResults.read(str(sources / source))
+    labs = read_labs(str(sources / source), Reading())
     assert labs.of("1", "1", ZERO + timedelta(hours=96)) == [
         ("troponin_t", ZERO - timedelta(hours=3), 0.01, "<", False),
         ("troponin_t", ZERO + timedelta(hours=6), 0.4, None, True),
     ]
     assert [result.value for result in labs.of("1", "99", ZERO + timedelta(hours=1080))] == [8]
-    assert labs.of("2", "2", ZERO) == labs.of("x", "1", ZERO) == labs.of(None, "1", ZERO) == []
+    assert labs.of("2", "2", ZERO) == labs.of("x", "1", ZERO) == []
+    assert labs.of(None, "99", None) == labs.of("1", None, ZERO + timedelta(hours=1080)) != []
 
 
 def test_extract_takes_labs_from_beside_the_notes_or_from_elsewhere(sources, tmp_path):
@@ -49,7 +52,7 @@ def test_extract_takes_labs_from_beside_the_notes_or_from_elsewhere(sources, tmp
     for name in ("beside", "elsewhere"):
         cases = csv.DictReader((tmp_path / name / "cases.csv").read_text().splitlines())
         assert [(case["biomarker"], case["whas"]) for case in cases] == [("yes", "met"), ("no", "insufficient")]
-    with pytest.raises(DataError, match="no LABEVENTS"):
+    with pytest.raises(DataError, match=r"discharge\.csv"):
         extract(str(notes), out=tmp_path / "none", labs=notes)
 
 
@@ -68,7 +71,28 @@ def test_flagged_results_of_the_real_demos_match_sql(real_data, demo, pattern):
         group by all
         """
     ).fetchall()
-    found = LabResults.read(str(real_data / demo))
+    found = read_labs(str(real_data / demo), Reading())
     counted = [(*ids, sum(lab.flagged for lab in found.of(*map(str, ids), None))) for *ids, _ in expected]
     assert counted == expected
     assert sum(count for *_, count in expected) > 100
+
+
+def test_a_users_own_records_and_lake_give_troponins_through_their_concepts(tmp_path):
+    events = {
+        "subject_id": ["A", "A", "B", "B", "C"],
+        "time": [f"2024-{day} 08:00" for day in ("03-01", "03-02", "01-01", "03-01", "03-01")],
+        "code": ["TNT-HS"] * 5,
+        "value": ["20", "900", "900", "14", "<5"],
+        "unit": ["ng/L"] * 5,
+    }
+    notes = {"subject_id": ["A", "B", "C", "A"], "date": ["2024-03-05"] * 3 + [None], "text": ["Seen."] * 4}
+    concepts = {"code": ["TNT-HS"], "concept": ["troponin_t"], "unit": [None]}
+    labels = {"subject_id": ["A", "B"], "prediction_time": ["2024-03-03 08:00"] * 2, "boolean_value": [True, False]}
+    lake = hetev.preprocess(events, labels=labels, lake=tmp_path / "lake")
+    for labs in (events, lake):
+        found = extract(notes, labs=labs, concepts=concepts)
+        assert found.cases["biomarker"].to_pylist() == ["yes", "no", "no", "unknown"]
+        assert found.cases["biomarker_trend"][0].as_py() == "rise"
+        assert "Give each note a hadm_id or a date" in found.remarks[0]
+        with pytest.raises(DataError, match=r"no results of troponin.*TNT-HS.*--concepts"):
+            extract(notes, labs=labs)

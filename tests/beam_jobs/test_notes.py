@@ -41,7 +41,8 @@ def write(path, rows, **dialect):
 
 def read(source, selection=None):
     skipped = []
-    return list(read_notes(str(source), skipped.append, selection)), [found[:2] for found in skipped]
+    notes = [note._replace(columns=()) for note in read_notes(str(source), skipped.append, selection)]
+    return notes, [found[:2] for found in skipped]
 
 
 def test_noteevents_gives_its_summaries_as_written(tmp_path):

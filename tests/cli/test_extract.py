@@ -12,8 +12,8 @@ from typer.testing import CliRunner
 import hetev
 from cli.app import app
 from clinical_text.brat import read_brat
+from clinical_text.case_lists import RECORD
 from hetev.extraction import workers
-from hetev.extraction.folder import RECORD
 from hetev_core.errors import DataError
 
 NOTES = {
