@@ -1,5 +1,6 @@
 """What the text commands print."""
 
+from dataclasses import astuple
 from typing import TYPE_CHECKING
 
 import typer
@@ -9,6 +10,7 @@ from cli.terminal import as_json, print_table, say
 from clinical_text.scores import ALL, Counts
 
 if TYPE_CHECKING:
+    from hetev.agreements import SpanAgreement
     from hetev.text.ablation import TextAblation
     from hetev.text.evaluation import TaggerScores
     from hetev.text.training import TrainedTagger, TrainedWords
@@ -70,6 +72,20 @@ def show_ablation(ablation: "TextAblation") -> None:
     for remark in ablation.remarks:
         say(remark)
     say(f"Wrote {ablation.path}. Next: {report_command(ablation.path)}")
+
+
+def show_span_agreement(found: "SpanAgreement", *, json: bool) -> None:
+    if json:
+        typer.echo(as_json({"documents": found.documents, "types": found.types}))
+    else:
+        header = ["Type", ">Spans,\nfirst", ">Spans,\nsecond"]
+        header += [f">{measure},\n{way}" for measure in ("Kappa", "F1") for way in ("strict", "un-strict")]
+        print_table(None, header, [(kind, *astuple(row)) for kind, row in found.types.items()])
+        say(
+            f"On the {found.documents:,} documents in both. "
+            f"The first has {found.in_first:,}, and the second {found.in_second:,}."
+        )
+    show_remarks(found.remarks)
 
 
 def show_remarks(remarks: list[str]) -> None:

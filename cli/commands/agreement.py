@@ -9,31 +9,27 @@ from cli.text_options import ColumnNames, Encoding
 
 
 def command(
-    first: Annotated[Path, typer.Argument(help="A brat folder, .jsonl or CoNLL file.")],
-    second: Annotated[Path, typer.Argument(help="Another labelling of some or all of the same texts.")],
+    first: Annotated[Path, typer.Argument(help="A reviewer's exported .csv. For spans: brat, .jsonl or CoNLL.")],
+    second: Annotated[Path, typer.Argument(help="Another's, of some or all of the same cases or texts.")],
+    out: Annotated[
+        Path | None, typer.Option(help="For cases, the file to adjudicate in.", show_default="adjudicate.csv")
+    ] = None,
     column: ColumnNames = None,
     encoding: Encoding = None,
     json: Annotated[bool, typer.Option("--json", help="Print JSON instead of a table.")] = False,
 ) -> None:
-    """Cohen's kappa and F1 between two labellings, strict and un-strict, by type.
+    """Cohen's kappa between two reviewers of cases, or between two labellings of spans.
 
-    Example: hetev agreement physician linguist
+    Examples: hetev agreement ann.csv bo.csv, or hetev agreement physician linguist
     """
-    from dataclasses import astuple
+    from cli.extraction_output import show_case_agreement
+    from cli.text_output import show_span_agreement
+    from hetev.agreements import SpanAgreement, agreement, holds_cases
 
-    import hetev
-    from cli.terminal import as_json, print_table, say
-    from cli.text_output import show_remarks
-
-    found = hetev.agreement(first, second, encoding=encoding, column=column)
-    if json:
-        typer.echo(as_json({"documents": found.documents, "types": found.types}))
+    if holds_cases(first):
+        out = out or Path("adjudicate.csv")
+    found = agreement(first, second, out=out, column=column, encoding=encoding)
+    if isinstance(found, SpanAgreement):
+        show_span_agreement(found, json=json)
     else:
-        header = ["Type", ">Spans,\nfirst", ">Spans,\nsecond"]
-        header += [f">{measure},\n{way}" for measure in ("Kappa", "F1") for way in ("strict", "un-strict")]
-        print_table(None, header, [(kind, *astuple(row)) for kind, row in found.types.items()])
-        say(
-            f"On the {found.documents:,} documents in both. "
-            f"The first has {found.in_first:,}, and the second {found.in_second:,}."
-        )
-    show_remarks(found.remarks)
+        show_case_agreement(found, json=json)
