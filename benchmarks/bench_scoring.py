@@ -31,7 +31,7 @@ def main() -> None:
     FOLDER.mkdir(parents=True, exist_ok=True)
     write_cohort("training", 3000, first_id=1)
     lake, labels = FOLDER / "lake", FOLDER / "training-labels.parquet"
-    time_command([*HETEV, "preprocess", FOLDER / "training.parquet", "--labels", labels, "--lake", lake, "--overwrite"])
+    time_command([*HETEV, "preprocess", FOLDER / "training.parquet", "--labels", labels, "--lake", lake])
     sizes, rows = (125_000, 500_000), []
     for patients in sizes:
         write_cohort(str(patients), patients, first_id=10_000)
