@@ -11,10 +11,11 @@ from hetev.reporting.events.ablations import ablation_sections
 from hetev.reporting.events.models import model_sections
 from hetev.reporting.events.patient_columns import PatientColumns
 from hetev.reporting.pages import render
-from hetev.reporting.runs import Run, find_runs
+from hetev.reporting.runs import EXTRACTION, Run, find_runs
 from hetev.reporting.sections import Section
 from hetev.reporting.tables import Table
 from hetev.reporting.text.ablations import text_ablation_sections
+from hetev.reporting.text.extractions import extraction_sections
 from hetev.reporting.text.taggers import tagger_sections, word_feature_sections
 from hetev_core import event_runs
 from hetev_core.errors import DataError
@@ -25,6 +26,7 @@ Builder = Callable[[list[Run]], Iterable[Section | str]]
 # By run.json's "kind", in the page's order. Event models come before them all.
 BUILDERS: dict[str, Builder] = {
     event_runs.ABLATION_KIND: ablation_sections,
+    EXTRACTION: extraction_sections,
     "tagger": tagger_sections,
     "text-ablation": text_ablation_sections,
     "word-features": word_feature_sections,

@@ -5,10 +5,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
 
+from clinical_text import case_lists
 from hetev_core.errors import DataError
 from hetev_core.runs import RECORD, read_json, read_kind, read_record
 
 T = TypeVar("T")
+EXTRACTION = "extraction"  # the kind of a folder that `hetev extract` wrote, which has no run.json
 
 
 @dataclass(frozen=True)
@@ -30,12 +32,20 @@ def find_runs(paths: Sequence[Path]) -> list[Run]:
     for path in paths:
         if not path.is_dir():
             raise DataError(f"There is no folder {path}. Name a run folder, or make one with `hetev train helstm`.")
-        found = [path] if (path / RECORD).exists() else sorted(file.parent for file in path.glob(f"[!.]*/{RECORD}"))
+        found = [path] if _is_run(path) else sorted(filter(_is_run, path.glob("[!.]*")))
         if not found:
             raise DataError(f"{path} holds no finished run (no {RECORD}). Make one with `hetev train helstm`.")
         folders |= {folder.resolve(): folder for folder in found}
     names = [real.name for real in folders]
     return [
-        Run(folder, read_kind(folder), real.name if names.count(real.name) == 1 else str(folder))
+        Run(folder, _kind(folder), real.name if names.count(real.name) == 1 else str(folder))
         for real, folder in folders.items()
     ]
+
+
+def _is_run(folder: Path) -> bool:
+    return (folder / RECORD).exists() or (folder / case_lists.RECORD).exists()
+
+
+def _kind(folder: Path) -> str:
+    return read_kind(folder) if (folder / RECORD).exists() else EXTRACTION
