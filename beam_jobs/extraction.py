@@ -37,16 +37,17 @@ class Shard:
 def read_part(part: Part, settings: Settings, store: Store, subject: str | None = None) -> PartRead:
     """The first stage: rows become events and facts, and are spilled in order of their subject's bucket."""
     tally = Tally()
+    return PartRead(spill(part_rows(part, settings, tally, subject), store), tally)
 
-    def batches() -> Iterator[CodedRows]:
-        for rows in part.read(settings, tally):
-            for batch in (*rows.events, *rows.facts):
-                if subject is None:
-                    yield batch
-                else:
-                    yield batch.where(Text(batch.rows["subject"], without_parts(batch.subjects)).among([subject]))
 
-    return PartRead(spill(batches(), store), tally)
+def part_rows(part: Part, settings: Settings, tally: Tally, subject: str | None = None) -> Iterator[CodedRows]:
+    """The part's events and facts, or only that subject's. The tally is complete once the last has been taken."""
+    for rows in part.read(settings, tally):
+        for batch in (*rows.events, *rows.facts):
+            if subject is None:
+                yield batch
+            else:
+                yield batch.where(Text(batch.rows["subject"], without_parts(batch.subjects)).among([subject]))
 
 
 def read_shard(source: Source, settings: Settings, stretches: Sequence[Stretch]) -> Shard:

@@ -2,7 +2,7 @@
 
 import logging
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import nullcontext
 from itertools import pairwise
 from typing import Any
@@ -32,6 +32,7 @@ from tfrecords_spec.concepts import ConceptRow
 from tfrecords_spec.event_table import NO_TIME
 from tfrecords_spec.histories import Histories
 from tfrecords_spec.ids import plain_numbers
+from tfrecords_spec.manifest import Traits
 from tfrecords_spec.remarks import UNREADABLE
 from tfrecords_spec.timeline import Timeline
 
@@ -145,12 +146,10 @@ def read_histories(source: str, settings: Settings) -> Iterator[Histories]:
             yield read_shard(opened, settings, stretches).histories
 
 
-def code_descriptions(source: TableOrPath, codes: Iterable[str], reading: Reading | None = None) -> dict[str, str]:
-    """Each code's name in words, as in a lake's codes table."""
-    codes = list(codes)
+def source_traits(source: TableOrPath, reading: Reading | None = None) -> Traits:
+    """What kind of records a source has, such as whether its dates are real."""
     with table_path(source, "events") as path:
-        described = open_source(path, Settings(reading=reading or Reading())).describe(codes)
-    return {code: description for code, (_, description) in zip(codes, described, strict=True)}
+        return open_source(path, Settings(reading=reading or Reading())).traits
 
 
 def _spilled(

@@ -51,11 +51,6 @@ class Stays:
     def __len__(self) -> int:
         return len(self.patient)
 
-    @property
-    def number(self) -> NDArray[np.int64]:
-        """Which of the patient's stays each is, counted from 0."""
-        return np.arange(len(self)) - self.patient.searchsorted(self.patient)
-
     def last_begun(self, patient: NDArray[np.integer], time: NDArray[np.int64]) -> NDArray[np.int64]:
         """The row of each patient's last stay that began at or before the time, or -1."""
         row = search_by_patient(self.patient, self.start, patient, time) - 1
@@ -119,7 +114,7 @@ class Histories:
         return last
 
     def events(self, wanted: Callable[[Text], Mask]) -> pa.Table:
-        """EVENT_ROWS of the events whose codes are `wanted`, sorted by patient and by when they happened."""
+        """EVENT_ROWS of the events whose codes are `wanted`: by patient, then as they happened and became known."""
         positions = np.flatnonzero(wanted(Text(self.timelines.code, self.timelines.strings)))
         late = self.late_events.filter(wanted(Text.of(self.late_events["code"].combine_chunks())))
         found = pa.concat_tables([event_rows(self.timelines, self.happened, self.admission, positions), late])

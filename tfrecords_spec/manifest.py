@@ -36,6 +36,8 @@ class Traits(Struct, frozen=True):
     flags: bool = False  # the laboratory's verdict is a result's category "abnormal"
     readmissions: bool = True  # a patient's later admissions are on record, in their order
     dates: Literal["real", "shifted", "invented"] = "real"  # shifted for each patient, or made up from offsets
+    revisions: bool = False  # a later result of the same code and draw time replaces the earlier one
+    patchy: bool = False  # some of its hospitals send no records of some kinds
     labels: tuple[str, ...] = ()  # the names of those that come with it
 
 

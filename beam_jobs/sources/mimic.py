@@ -1,22 +1,19 @@
 """MIMIC-III and MIMIC-IV, as downloaded or as exported from BigQuery: their files, columns and item dictionaries."""
 
 import re
-from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
-from pathlib import PurePath
 from typing import Self
 
 from beam_jobs.settings import Settings
 from beam_jobs.sources.base import Files, Source, Table
 from beam_jobs.sources.mimic_tables import MimicTables
 from beam_jobs.sources.rows import Rows
-from beam_jobs.tables import TableReader
+from beam_jobs.tables import TableReader, named_tables
 from hetev_core.errors import DataError
 from hetev_core.tables import (
     CODE,
-    EXTENSION,
     ID,
     NUMBER,
     SHIFTED,
@@ -105,7 +102,7 @@ _ITEM_COLUMNS = {
 }
 _DIAGNOSIS_COLUMNS = {"icd_code": VERBATIM.or_named("icd9_code"), "icd_version": ID.optional, "long_title": VERBATIM}
 _NAMES = {*_RULES[III], *_RULES[IV], *_DICTIONARIES, "d_icd_diagnoses"}
-_SHARD_NUMBER = re.compile(r"[-_.]*(part[-_]?)?\d+(-of-\d+)?$")
+_COMMON_NAMES = {"patients", "admissions", "icustays", "prescriptions", "labevents", "diagnoses_icd"}
 
 _LAB_CATEGORY = re.compile(r"labs|chemistry|coags|enzymes|hematology|heme/coag|drug level|urine|csf|.*([av]bg|gases).*")
 _OTHER_LAB_COPIES = ("829", "1535", "3792", "227442", "227464", "1162", "1286", "2691")
@@ -136,8 +133,11 @@ class Mimic(Source):
 
     @classmethod
     def recognise(cls, path: str, files: Files, settings: Settings) -> Self | None:
+        # Many a hospital's export has tables named patients, admissions, prescriptions or labevents.
+        if not named_tables(files, _NAMES - _COMMON_NAMES):
+            return None
         found = files_by_table(files)
-        if len(found.keys() - _OPTIONAL) < 2:
+        if len(found) < 2:
             return None
         layout = max(_RULES, key=lambda version: len(found.keys() & _RULES[version].keys()))
         if missing := [name for name in (*_RULES[layout], *_DICTIONARIES) if name not in (*found, *_OPTIONAL)]:
@@ -194,21 +194,5 @@ class Mimic(Source):
 
 
 def files_by_table(files: Files) -> dict[str, Files]:
-    """A table is NAME.csv, or shards such as NAME-000000000001.csv.gz or NAME/000000000001.parquet."""
-    found: dict[str, dict[str, int]] = defaultdict(dict)
-    places: dict[str, dict[object, str]] = defaultdict(dict)
-    for path, size in files.items():
-        file = PurePath(path)
-        if not (extension := EXTENSION.search(file.name)):
-            continue
-        stem = file.name[: extension.start()].lower()
-        name = _SHARD_NUMBER.sub("", stem)
-        if name not in _NAMES and re.match(r"\d|part|data|shard", stem):
-            name = file.parent.name.lower()
-        if name in _NAMES:
-            found[name][path] = size
-            places[name][file.parent, stem == name, extension[0].lower() == ".parquet"] = path
-    for name, copies in places.items():
-        if len(copies) > 1:
-            raise DataError(f"The table {name} is there twice: {' and '.join(list(copies.values())[:2])}. Keep one.")
-    return dict(found)
+    """MIMIC's tables among the files."""
+    return named_tables(files, _NAMES)

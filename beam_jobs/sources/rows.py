@@ -72,6 +72,13 @@ class Rows:
         self.dropped[rule] += int(np.count_nonzero(self.kept & mask))
         self.kept = self.kept & ~mask
 
+    def repeated(self, positions: NDArray[np.intp]) -> "Rows":
+        """The rows at those positions, for a table with several events in a row. What is added to it is added here."""
+        other = Rows(self.batch.select([]), self.settings)
+        other.subject = Text(self.subject.indices[positions], self.subject.values)
+        other.kept, other.dropped, other.events = self.kept[positions], self.dropped, self.events
+        return other
+
     def add_events(
         self,
         time: Times | int | None,

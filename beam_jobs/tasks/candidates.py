@@ -52,6 +52,8 @@ class Candidates:
     def to_table(self, histories: Histories) -> pa.Table:
         """As SAMPLES."""
         stays = histories.stays(self.unit)
+        subject_id = histories.timelines.subject_id
+        first_timeline = pc.index_in(subject_id, subject_id).to_numpy()  # A subject may have several.
         own_site = _site(stays.site, self.stay)
         admission_site = _site(histories.admissions.site, at(stays.admission, self.stay, -1))
         return sample_table(
@@ -60,7 +62,7 @@ class Candidates:
             boolean_value=pa.array(self.label == POSITIVE, mask=self.label == NOT_KNOWN),
             split=histories.split.take(self.patient),
             site=pc.coalesce(own_site, admission_site),
-            stay=at(stays.number, self.stay, MISSING),
+            stay=np.where(self.stay < 0, MISSING, self.stay - stays.patient.searchsorted(first_timeline[self.patient])),
             outcome_time=np.where(self.label == POSITIVE, self.outcome_time, MISSING),
         )
 

@@ -43,6 +43,8 @@ def why_unsupported(task: Task, traits: Traits) -> str | None:
             return f"it comes with no labels of {condition.given}"
         if condition.death and task.outcome.within_hours and ADMISSION not in traits.stays:
             return "it does not record when patients died"
+        if (condition.code or condition.concept) and not condition.is_measured and traits.patchy:
+            return "its hospitals send different kinds of records, so an event that is absent may still have happened"
         if condition.readmission and not traits.readmissions:
             return "it does not record which admission followed which"
         if condition.stay_over_hours and ADMISSION not in traits.stays:

@@ -36,6 +36,8 @@ class Results:
 def find_results(histories: Histories, condition: Condition, context: Context) -> Results:
     wanted = [concept_named(name) for name in as_list(condition.concept)]
     events = histories.events(lambda code: _is_about(code, condition, wanted, context.concepts))
+    if context.traits.revisions:
+        events = _last_versions(events)
     value, concept = events["value"].to_numpy(), np.full(len(events), -1, np.int8)
     if wanted:
         code = Text.of(events["code"].combine_chunks())
@@ -72,6 +74,13 @@ def _is_about(code: Text, condition: Condition, wanted: list[Concept], concepts:
 
 def _has_code(code: Text, names: str | list[str] | None) -> Mask:
     return code.matches(f"(?-i){code_pattern(as_list(names))}")  # Ca is not CA.
+
+
+def _last_versions(events: pa.Table) -> pa.Table:
+    """Of a test's results for one draw, only the one that became known last."""
+    numbered = events.append_column("row", pa.array(np.arange(len(events))))
+    last = numbered.group_by(["patient", "happened", "code"], use_threads=False).aggregate([("row", "max")])
+    return events.take(np.sort(last["row_max"].to_numpy()))
 
 
 def _add_up_coma_scale(events: pa.Table, concept: NDArray[np.int8], value: Values, wanted: list[Concept]) -> None:

@@ -9,7 +9,6 @@ import pyarrow.parquet as pq
 import pytest
 
 from beam_jobs.engine import spill
-from beam_jobs.prediction import code_descriptions
 from hetev_core.errors import DataError
 from tests.beam_jobs.hospital import (
     IV,
