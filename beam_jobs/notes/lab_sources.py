@@ -8,6 +8,7 @@ import msgspec
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from msgspec import structs
 
 from beam_jobs.files import open_lake, visible_files
 from beam_jobs.notes.lab_results import RESULTS, STAYS, LabResults
@@ -15,7 +16,7 @@ from beam_jobs.notes.listing import is_omop
 from beam_jobs.notes.sources import is_lake
 from beam_jobs.tables import TableReader, named_tables
 from hetev_core.errors import DataError
-from hetev_core.tables import ID, IDENTIFIER, NUMBER, TEXT, TIME, UTC, Reading
+from hetev_core.tables import ID, IDENTIFIER, NUMBER, TEXT, TIME, UTC, Reading, plain_name
 from tfrecords_spec.coded import Text
 from tfrecords_spec.concepts import ConceptMap, ConceptRow
 from tfrecords_spec.concepts.catalogue import Conversion
@@ -96,22 +97,24 @@ def _from_lake(path: str, concepts: Sequence[ConceptRow]) -> LabResults:
 
 
 def _from_records(path: str, reading: Reading, concepts: Sequence[ConceptRow]) -> LabResults:
-    from beam_jobs.engine.spill import nameless_files, plan_shards
-    from beam_jobs.extraction import read_part, read_shard
+    from beam_jobs.prediction import read_histories
     from beam_jobs.settings import Settings
     from beam_jobs.sources import open_source
-    from beam_jobs.tally import Tally
 
     settings = Settings(concepts=tuple(concepts), reading=reading)
     source = open_source(path, settings)
-    finder, tables = _Finder(ConceptMap([source.layout], concepts)), source.tables()
-    for table in tables:
-        table.check(TableReader(table.columns, reading))
-    with nameless_files() as store:
-        parts = [read_part(part, settings, store) for table in tables for part in table.parts()]
-        Tally.total(part.tally for part in parts).check()
-        shards = plan_shards([spill for part in parts for spill in part.spills])
-        return finder.collect(finder.in_histories(read_shard(source, settings, shard).histories) for shard in shards)
+    if reading.columns:  # Some may be meant for the notes.
+        tables = source.tables()
+        roles = {plain_name(role) for table in tables for role in table.roles}
+        names = {plain_name(name) for table in tables for name in table.check(TableReader(table.columns, reading))}
+        own = [
+            (role, name)
+            for role, name in reading.columns
+            if plain_name(role) in roles and plain_name(name) in {"", *names}
+        ]
+        settings = structs.replace(settings, reading=structs.replace(reading, columns=tuple(own)))
+    finder = _Finder(ConceptMap([source.layout], concepts))
+    return finder.collect(map(finder.in_histories, read_histories(path, settings)))
 
 
 class _Finder:

@@ -9,10 +9,10 @@ from typing import Any
 from beam_jobs.notes import Selection, check_columns, read_notes
 from beam_jobs.notes.lab_results import LabResults
 from beam_jobs.notes.lab_sources import labs_beside_notes, read_labs
-from beam_jobs.tables import read_table
 from clinical_text.ami.lexicon import TYPES
 from clinical_text.case_lists import RECORD
 from clinical_text.documents import Note
+from hetev.concept_files import read_concepts
 from hetev.extraction.cases import CaseStore, case_table, open_case_store
 from hetev.extraction.folder import ExtractionFolder, stored_span_lines, writing_folder
 from hetev.extraction.inputs import notes_path, plain_notes
@@ -27,7 +27,6 @@ from hetev_core import progress
 from hetev_core.errors import DataError
 from hetev_core.runs import write_json
 from hetev_core.tables import ColumnOption, Reading, table_path
-from tfrecords_spec.concepts import CONCEPT_COLUMNS, read_concept_rows
 
 
 def extract(
@@ -147,7 +146,7 @@ def _checked_tagger(model: Any) -> Path | None:
 
 
 def _lab_results(labs: str | None, source: str | None, concepts: Any, reading: Reading) -> LabResults | None:
-    rows = [] if concepts is None else read_concept_rows(read_table(concepts, CONCEPT_COLUMNS, reading, "concepts"))
+    rows = [] if concepts is None else read_concepts(concepts, reading)
     with progress.step("Looking for lab results"):
         if labs:
             return read_labs(labs, reading, rows)

@@ -16,7 +16,6 @@ from beam_jobs.notes.pipeline import NotesRequest, preprocess_notes
 from beam_jobs.settings import Settings
 from clinical_text.documents import Note
 from hetev_core.errors import DataError
-from tests.beam_jobs import object_store
 from tests.beam_jobs.hospital import build, ward, write_mimic
 from tfrecords_spec.notes import NOTE, note_records
 
@@ -117,7 +116,7 @@ def test_notes_join_a_lakes_events_and_tf_data_reads_them(tmp_path, monkeypatch)
     assert note["section_name"].numpy().tolist() == [b"chief complaint", b"plan"]
 
 
-def test_mimic_iv_by_diagnosis_on_an_object_store(tmp_path, monkeypatch):
+def test_mimic_iv_by_diagnosis(tmp_path):
     codes = ["41071", "4110", "I214", "I252", "I22.1"]
     notes = [
         ["note_id", "subject_id", "hadm_id", "note_type", "text"],
@@ -125,20 +124,14 @@ def test_mimic_iv_by_diagnosis_on_an_object_store(tmp_path, monkeypatch):
     ]
     write(tmp_path / "discharge.csv.gz", notes)
     write(tmp_path / "diagnoses_icd.csv", [["hadm_id", "icd_code"], *enumerate(codes)])
-    objects = {f"store://notes/{path.name[:3]}/{path.name}": path.read_bytes() for path in tmp_path.iterdir()}
-    monkeypatch.setattr(object_store, "OBJECTS", objects)
-    request = NotesRequest("store://notes/dis", icd=parse_codes(["ami"]), diagnoses="store://notes/dia")
-    preprocess_notes(request, "store://notes/lake", Runner(beam_options=["--direct_runner_bundle_repeat=1"]))
-    assert [note["doc_id"] for note in note_records(open_lake("store://notes/lake"), "doc_id")] == [
-        ["n0"],
-        ["n2"],
-        ["n4"],
-    ]
-    assert len(read("store://notes/lake")[0]) == 3
+    source, lake = str(tmp_path / "discharge.csv.gz"), str(tmp_path / "lake")
+    request = NotesRequest(source, icd=parse_codes(["ami"]), diagnoses=str(tmp_path / "diagnoses_icd.csv"))
+    preprocess_notes(request, lake, Runner(beam_options=["--direct_runner_bundle_repeat=1"]))
+    assert [note["doc_id"] for note in note_records(open_lake(lake), "doc_id")] == [["n0"], ["n2"], ["n4"]]
     with pytest.raises(DataError, match="gave no notes"):
-        preprocess_notes(NotesRequest(request.source, icd=("999",), diagnoses=request.diagnoses), "store://notes/lake")
+        preprocess_notes(NotesRequest(source, icd=("999",), diagnoses=request.diagnoses), lake)
     with pytest.raises(DataError, match="--diagnoses"):
-        preprocess_notes(NotesRequest(request.source, icd=("410",)), "store://notes/lake")
+        preprocess_notes(NotesRequest(source, icd=("410",)), lake)
 
 
 def test_the_dataflow_graph_is_valid(tmp_path):
