@@ -7,9 +7,7 @@ from typing import Any
 import msgspec
 
 from beam_jobs.files import open_file, open_lake
-from beam_jobs.tables import read_table
-from hetev_core.tables import is_path
-from tfrecords_spec.concepts import CONCEPT_COLUMNS, read_concept_rows
+from hetev_core.tables import Reading
 from tfrecords_spec.lake import Lake
 from tfrecords_spec.manifest import MANIFEST
 
@@ -42,9 +40,10 @@ def as_list(values: str | Iterable[str] | None) -> list[str]:
     return [values] if isinstance(values, str) else list(values or ())
 
 
-def concept_rows(concepts: Any) -> list[dict[str, str | None]]:
+def concept_rows(concepts: Any, reading: Reading) -> list[dict[str, str | None]]:
     """The rows of a `--concepts` file or frame, as a run records them."""
     if concepts is None:
         return []
-    name = os.fspath(concepts) if is_path(concepts) else "`concepts`"
-    return msgspec.to_builtins(read_concept_rows(read_table(concepts, CONCEPT_COLUMNS, what="concepts"), name))
+    from hetev.concept_files import read_concepts
+
+    return msgspec.to_builtins(read_concepts(concepts, reading))

@@ -102,23 +102,28 @@ def evaluate(
 
 def _on_lake(run: Run, given: dict[str, Any]) -> tuple[Evaluation, ScoredCohort]:
     lake = as_lake(given["source"])
-    for option in _READING:
-        if option in given:
-            raise DataError(f"{flag(option)} says how to read raw records, and {lake.path} is a lake.")
+    reading = run.reading(**{option: given[option] for option in _READING if option in given})
+    concepts = [*lake_concepts(lake), *run.concept_rows(given.get("concepts"), reading)]
+    evaluation = Evaluation(given.get("name") or cohort_name(lake.path), lake.events.layout)
     if "labels" in given:
-        raise DataError(
-            f"Add those labels to {lake.path} with `hetev label --labels NAME=FILE`, then pass --task NAME."
-        )
-    task = same_task(lake, given.get("task"), run.record.task)
-    cohort = lake.events.tasks[task]
-    remarks = run.require_other_patients(lake.samples(task), cohort.fingerprint)
-    learned, asked = run.record.cohort.definition, cohort.definition
-    if learned and asked and (learned.predict, learned.outcome) != (asked.predict, asked.outcome):
-        remarks.append(f"The run learned another task ({learned.description}) than this one ({asked.description}).")
-    name = given.get("name") or cohort_name(lake.path)
-    concepts = [*lake_concepts(lake), *run.concept_rows(given.get("concepts"))]
-    records = run.records(lake.blocks(task), lake.events.layout, concepts)
-    return Evaluation(name, records.layout, cohort, remarks=remarks), score_cohort(run, records)
+        from beam_jobs.labelling import labelled_blocks
+
+        if "task" in given:
+            raise DataError("Choose one of --task and --labels.")
+        blocks = labelled_blocks(lake, given["labels"], reading)
+    else:
+        for option in _READING:
+            if option in given and not (option == "encoding" and "concepts" in given):
+                raise DataError(f"{flag(option)} says how to read raw records or --labels, and {lake.path} is a lake.")
+        task = same_task(lake, given.get("task"), run.record.task)
+        blocks, evaluation.cohort = lake.blocks(task), lake.events.tasks[task]
+        learned, asked = run.record.cohort.definition, evaluation.cohort.definition
+        if learned and asked and (learned.predict, learned.outcome) != (asked.predict, asked.outcome):
+            evaluation.remarks.append(f"The run learned another task ({learned.description}) than {task}.")
+    scored = score_cohort(run, run.records(blocks, lake.events.layout, concepts))
+    fingerprint = evaluation.cohort.fingerprint if evaluation.cohort else ""
+    evaluation.remarks += run.require_other_patients(scored.predictions, fingerprint)
+    return evaluation, scored
 
 
 def _on_records(run: Run, given: dict[str, Any]) -> tuple[Evaluation, ScoredCohort]:

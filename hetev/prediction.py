@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +14,7 @@ from hetev.prediction_file import check_prediction_path, write_prediction_file
 from hetev_core import event_runs
 from hetev_core.errors import DataError
 from hetev_core.metrics import auroc, average_precision, cross_entropy
-from hetev_core.tables import Reading, table_path
+from hetev_core.tables import Reading
 from keras_models.codes import RAW
 from keras_models.prediction import Records, TrainedRun, remarks_of
 from keras_models.run_folder import read_table
@@ -77,13 +78,23 @@ class Run(TrainedRun):
         """Opens raw records as the run's lake was opened. It takes the options of `hetev.predict`."""
         from beam_jobs.prediction import read_blocks
 
-        reading, rows = self.reading(**reading_options), self.concept_rows(concepts)
-        settings, remarks = self.record.lake_settings | {"concepts": [*self.record.concepts, *rows]}, list[str]()
-        task = self.record.cohort.definition
+        reading, layouts, remarks = self.reading(**reading_options), list[str](), list[str]()
+        rows = self.concept_rows(concepts, reading)
+        if is_lake(source):
+            raise DataError(f"{os.fspath(source)} is a lake. Name its raw records, or score it with `hetev evaluate`.")
         blocks = read_blocks(
-            source, task, settings, at=at, labelled=labelled, subject=subject, reading=reading, say=remarks.append
+            source,
+            self.record.cohort.definition,
+            self.record.lake_settings | {"concepts": [*self.record.concepts, *rows]},
+            at=at,
+            labelled=labelled,
+            subject=subject,
+            reading=reading,
+            on_open=lambda opened: layouts.append(opened.layout),
+            say=remarks.append,
         )
-        return replace(self.records(blocks, _layout(source, reading), rows), remarks=remarks)
+        first = iter(list(islice(blocks, 1)))  # by then, the layout is known
+        return replace(self.records(chain(first, blocks), layouts[0], rows), remarks=remarks)
 
     def read(self, source: Any, remarks: list[str], **options: Any) -> Iterator[Block]:
         """The blocks of `open`, with their codes as the run reads them. The reader's remarks are added to `remarks`."""
@@ -92,20 +103,10 @@ class Run(TrainedRun):
             yield records.codes.rewrite(timelines), samples
         remarks += records.remarks
 
-    def concept_rows(self, concepts: Any) -> list[dict[str, str | None]]:
+    def concept_rows(self, concepts: Any, reading: Reading) -> list[dict[str, str | None]]:
         if concepts is not None and self.record.inputs == RAW:
             raise DataError(f"{self.folder} reads every code raw, so it has no use for --concepts.")
-        return concept_rows(concepts)
-
-
-def _layout(source: Any, reading: Reading) -> str:
-    from beam_jobs.settings import Settings
-    from beam_jobs.sources import open_source
-
-    if is_lake(source):
-        raise DataError(f"{os.fspath(source)} is a lake. Name its raw records, or score it with `hetev evaluate`.")
-    with table_path(source, "events") as path:
-        return open_source(path, Settings(reading=reading)).layout
+        return concept_rows(concepts, reading)
 
 
 def load_run(folder: str | os.PathLike[str], model: type | None = None) -> Run:

@@ -12,12 +12,14 @@ from hetev.arguments import as_lake, as_list, concept_rows, flag
 from hetev.prediction import Run, as_run
 from hetev.text.models import TEXT_OPTIONS
 from hetev_core.errors import DataError
+from hetev_core.tables import CODE, IDENTIFIER, Reading, is_path
 from keras_models.codes import RAW
 from keras_models.models import MODELS, OWN_NETWORKS, model_name, setting_names
 from keras_models.training import splitting
 from keras_models.training.origins import RECALIBRATED, TUNED, Adaptation
 from keras_models.training.recipes import adapted_recipe, make_recipe
 from keras_models.training.runs import RunBuilder
+from tfrecords_spec.lake import Lake
 
 _SETTING_OPTIONS = ("epochs", "max_events", "min_count", "epoch_samples", "units", "learning_rate")
 """Settings that have an option of their own, besides --set."""
@@ -26,7 +28,6 @@ _EVENT_OPTIONS = (
     *("split", "splits", "folds", "init", "tune", "set", "resume"),
 )
 _MOST_FOLDS = 100
-_HIDDEN_DATES = ("MIMIC", "PhysioNet", "eICU")
 _READING_OPTIONS = ("column", "encoding")
 
 
@@ -108,7 +109,7 @@ def train(
     else:
         adaptation = _adaptation(name, as_run(init), given)
         recipe = adapted_recipe(adaptation, opened, task=task, seed=seed, settings=_settings(given))
-    if split and split.strip().lower().startswith("date") and opened.events.layout.startswith(_HIDDEN_DATES):
+    if split and split.strip().lower().startswith("date") and _hides_dates(opened):
         raise DataError(f"{opened.events.layout} hides its real dates, so a split by date would mean nothing.")
     if concepts is not None and recipe.inputs == RAW:
         raise DataError("--concepts does nothing while every code is read raw. Add --inputs all or --inputs concepts.")
@@ -117,7 +118,7 @@ def train(
         recipe,
         split=f"at random by patient, into {folds} folds" if folds else division.description,
         folds=folds and int(folds),
-        concepts=[*recipe.concepts, *concept_rows(concepts)],
+        concepts=[*recipe.concepts, *concept_rows(concepts, _reading(given))],
         dropped_codes=recipe.dropped_codes or sorted(as_list(drop_code)),
         allowed_codes=sorted(as_list(allow_code)),
     )
@@ -133,7 +134,7 @@ def _refuse_unused(model: str, given: Mapping[str, Any]) -> None:
     known = [*_EVENT_OPTIONS, *(name for name in _SETTING_OPTIONS if name in setting_names(model))]
     for name in given:
         if name in _READING_OPTIONS:
-            if "splits" not in given:
+            if "splits" not in given and not (name == "encoding" and "concepts" in given):
                 raise DataError(f"{flag(name)} says how to read --splits, which is not given.")
         elif name not in known:
             raise DataError(f"{model} has no use for {flag(name)}. It takes {', '.join(map(flag, known))}.")
@@ -177,13 +178,21 @@ def _settings(given: Mapping[str, Any]) -> dict[str, Any]:
     return settings
 
 
+def _reading(given: Mapping[str, Any]) -> Reading:
+    return Reading.of(column=given.get("column"), encoding=given.get("encoding"))
+
+
+def _hides_dates(lake: Lake) -> bool:
+    if lake.manifest.format_version == 1:  # which recorded no traits
+        return lake.events.layout.startswith(("MIMIC", "PhysioNet"))
+    return lake.events.traits.dates != "real"
+
+
 def _division(samples: pa.Table, given: Mapping[str, Any]) -> splitting.Division:
     if "splits" not in given:
         return splitting.divide(samples, given.get("split"))
     from beam_jobs.tables import read_table
-    from hetev_core.tables import CODE, IDENTIFIER, Reading, is_path
 
-    reading = Reading.of(column=given.get("column"), encoding=given.get("encoding"))
-    listed = read_table(given["splits"], {"subject_id": IDENTIFIER, "split": CODE}, reading, "splits")
+    listed = read_table(given["splits"], {"subject_id": IDENTIFIER, "split": CODE}, _reading(given), "splits")
     name = os.fspath(given["splits"]) if is_path(given["splits"]) else "`splits`"
     return splitting.divide_as_listed(samples, listed, name)

@@ -122,7 +122,6 @@ class RunRecord(Recipe, kw_only=True):
     best_epoch: int | None = None
     calibration: Calibration = Calibration()
     remarks: list[str] = []
-    reads_units: bool = True  # whether an event table's column of units becomes part of its codes
     hetev_version: str = ""
     checksums: dict[str, int] = {}  # CRC-32C of each file that prediction reads
     format_version: int = runs.FORMAT_VERSION

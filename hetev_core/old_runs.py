@@ -33,7 +33,6 @@ def _upgrade_event_run(folder: Path, record: dict[str, Any]) -> None:
     record["reach"] = max(settings["max_events"], settings["history_events"])
     record["format_version"] = 2  # as an export of it is written
     record["hetev_version"] = "0.2.0"
-    record["reads_units"] = False
     record["main_inputs"] = _main_inputs(folder, cohort.splits["train"].patients)
     upgraded = upgrade_task(record["task"], cohort, record["lake_settings"], record["lake_fingerprint"])
     record["cohort"] = msgspec.to_builtins(upgraded)

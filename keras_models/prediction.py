@@ -11,7 +11,6 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from msgspec import structs
 from numpy.typing import NDArray
 
 from hetev_core import runs
@@ -109,10 +108,7 @@ class TrainedRun:
         """How to read a source for this run. It takes the options of `Reading.of`."""
         if max_unreadable is None:
             max_unreadable = self.record.lake_settings.get("reading", {}).get("max_unreadable", MAX_UNREADABLE_PERCENT)
-        reading = Reading.of(max_unreadable=max_unreadable, **options)
-        if self.record.reads_units or "unit" in dict(reading.columns):
-            return reading
-        return structs.replace(reading, columns=(*reading.columns, ("unit", "")))
+        return Reading.of(max_unreadable=max_unreadable, **options)
 
     def score(self, records: Records, *, allow_code: str | Sequence[str] = ()) -> pa.Table:
         """Scores a block of patients at a time, and refuses records that the run cannot use."""
