@@ -1,6 +1,9 @@
 """evaluate, --init, --folds and concepts, on two generated hospitals that number their patients alike."""
 
 import json
+import re
+import shlex
+import subprocess
 from pathlib import Path
 
 import numpy as np
@@ -118,3 +121,27 @@ def test_concepts_carry_a_run_to_other_codes_and_units(home, tmp_path):
     theirs = {"code": ["KREA"], "concept": ["creatinine"], "unit": ["umol/L"]}
     risks = run.predict(foreign, at=OTHER_LABELS, concepts=theirs)[RISK]
     np.testing.assert_allclose(risks, run.predict(OTHER, at=OTHER_LABELS)[RISK], atol=1e-3)
+
+
+def test_the_guide_leads_from_raw_files_to_the_tables(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    hospitals = {
+        "north": (EVENTS, LABELS, {"creatinine": "Creat", "pulse": "Pulse"}),
+        "south": (scaled(OTHER, "creatinine", 88.4), OTHER_LABELS, {"creatinine": "KREA", "pulse": "HF"}),
+    }
+    for name, (events, labels, codes) in hospitals.items():
+        Path(name).mkdir()
+        events.replace({"code": codes}).to_csv(f"{name}/events.csv", index=False)
+        labels.to_csv(f"{name}/labels.csv", index=False)
+    guide = (Path(__file__).parents[2] / "docs/validation.md").read_text()
+    for line in "".join(re.findall(r"^```sh\n(.*?)^```", guide, re.S | re.M)).splitlines():
+        if line.startswith("hetev "):
+            assert CliRunner().invoke(app, shlex.split(line)[1:], catch_exceptions=False).exit_code == 0
+        else:
+            subprocess.run(["sh", "-c", line], check=True)
+    table = pd.read_csv("paper/overview-performance.csv")
+    (external,) = table[table.Validation == "external"].to_dict("records")
+    assert (external["Data set"], external["Samples"]) == ("south", 600)
+    assert external["AUROC"] > 0.8  # so the other unit was converted
+    assert external["Calibration intercept 95% low"] > 1  # the outcome is far commoner there
+    assert Path("paper/labels-external-south-table-1.tex").exists()
