@@ -34,7 +34,7 @@ parity: setup
 
 paper: setup
 	@test -n "$(SOURCE)" || { echo "Name the records: make paper SOURCE=path/to/mimic-iii"; exit 1; }
-	$(BIN)/hetev preprocess "$(SOURCE)" --lake paper/lake
+	$(BIN)/hetev preprocess "$(SOURCE)" --lake paper/lake --task death-paper --task potassium
 	$(BIN)/hetev ablate helstm-paper --lake paper/lake --runs paper/runs --preset paper \
 		--seeds $(SEEDS) --epoch-samples $(EPOCH_SAMPLES) $(OPTIONS)
 	$(BIN)/hetev report paper/runs --out paper/report.html --export paper/exports

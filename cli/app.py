@@ -13,8 +13,8 @@ from hetev_core.errors import NO_ROOM, DataError
 
 COMMANDS = {
     "From records to a report": ("demo", "preprocess", "inspect", "label", "train", "ablate", "report"),
-    "With an event model": ("predict", "explain", "export"),
-    "With notes": ("extract", "evaluate", "agreement"),
+    "With a trained run": ("predict", "evaluate", "explain", "export"),
+    "With notes": ("extract", "validate", "agreement"),
 }
 
 _KEPT = "Earlier results are as they were."

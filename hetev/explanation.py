@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from beam_jobs.prediction import source_traits
 from hetev.arguments import as_list
 from hetev.prediction import Run, as_run
 from hetev.reporting.explanation import AGE_NAME, SEX_NAME, Contribution, Course, Explanation
@@ -20,12 +21,12 @@ from hetev_core.event_runs import Calibration
 from hetev_core.progress import step
 from keras_models.attribution import OTHERS, attribute
 from keras_models.prediction import input_remarks
+from tfrecords_spec.blocks import Block
 from tfrecords_spec.encoding import AGE, FIRST_TYPE, SEX
 from tfrecords_spec.samples import Samples
 from tfrecords_spec.timeline import HOUR, NO_CATEGORY, Timelines
 
 _SEXES = ("not recorded", "female", "male")
-_INVENTED_START = np.datetime64("2000-01-01", "us").astype(np.int64)
 
 
 def explain(
@@ -68,16 +69,16 @@ def explain(
         blocks = list(opened.read(source, remarks, at=at, subject=subject, concepts=concepts, **reading))
         if not blocks:
             raise DataError(f"Subject {subject} has no prediction time for {opened.record.task}. Give one with --at.")
-        explanation = _explain_last(opened, *blocks[0], as_list(allow_code), remarks)
+        has_dates = source_traits(source, opened.reading(**reading)).dates != "invented"
+        explanation = _explain_last(opened, blocks[0], as_list(allow_code), remarks, has_dates)
     if out is None:
         return explanation
     write_page(Path(out), explanation.html())
     return replace(explanation, path=Path(out))
 
 
-def _explain_last(
-    run: Run, timelines: Timelines, table: pa.Table, allowed: list[str], remarks: list[str]
-) -> Explanation:
+def _explain_last(run: Run, block: Block, allowed: list[str], remarks: list[str], has_dates: bool) -> Explanation:
+    timelines, table = block
     check, record = run.input_check(), run.record
     samples, positions = run.encode(timelines, table, check)
     last, subject = samples[-1:], timelines.subject_id[0].as_py()
@@ -93,7 +94,7 @@ def _explain_last(
         subject_id=subject,
         model=record.model,
         outcome=record.cohort.outcome,
-        moment=_moment(timelines, last),
+        moment=_moment(timelines, last, has_dates),
         risk=float(run.risks(last)[0]),
         typical_risk=float(np.clip(Calibration().probabilities(np.array(found.typical)), 1e-7, 1 - 1e-7)),
         base_rate=training.positives / training.samples,
@@ -139,13 +140,12 @@ def _in_words(timelines: Timelines, events: np.ndarray) -> str:
     return "; ".join([*(text for text, _ in texts.most_common(3)), f"recorded {times}"])
 
 
-def _moment(timelines: Timelines, sample: Samples) -> str:
-    """Sources without dates start every stay on one invented day, which is not worth showing."""
+def _moment(timelines: Timelines, sample: Samples, has_dates: bool) -> str:
     time = int(sample.prediction_time[0])
+    if has_dates:
+        return f"at {np.datetime64(time, 'us').astype(datetime):%Y-%m-%d %H:%M}"
     first = timelines.time[timelines.bounds[sample.patient[0]]]
-    if abs(first - _INVENTED_START) <= 366 * 24 * HOUR:
-        return f"{(time - first) / HOUR:,.0f} hours after the first record"
-    return f"at {np.datetime64(time, 'us').astype(datetime):%Y-%m-%d %H:%M}"
+    return f"{(time - first) / HOUR:,.0f} hours after the first record"
 
 
 def _earlier_risks(run: Run, samples: Samples, table: pa.Table) -> Course | None:
