@@ -1,5 +1,6 @@
 """From a source to patients' histories, in two stages. `preprocess` runs them on Beam, and `predict` in a loop."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -31,7 +32,7 @@ class PartRead:
 class Shard:
     histories: Histories  # with no splits yet
     facts: CodedRows  # all, with the labels and splits that the user gave
-    events_after_death: int
+    dropped: Counter[str]  # events, by rule
 
 
 def read_part(part: Part, settings: Settings, store: Store, subject: str | None = None) -> PartRead:
@@ -56,7 +57,9 @@ def read_shard(source: Source, settings: Settings, stretches: Sequence[Stretch])
     keys, patient = number_patients(rows)
     facts = Facts.of_patients(coded_facts, pc.index_in(coded_facts.subjects, keys).fill_null(-1).to_numpy())
     admissions, icu_stays = stays.link_stays(*source.stays(facts), facts.strings)
+    read = len(patient)
     rows, patient = timed_by_admission(rows, patient, admissions, settings.coding_delay_hours, source.backdated)
+    dropped = Counter({"billed in an admission that has no end": read - len(patient)})
     events = sort_events(rows, (keys, patient))
     del rows, patient  # the largest thing in memory
     timelines, happened = events.timelines, events.happened
@@ -83,7 +86,8 @@ def read_shard(source: Source, settings: Settings, stretches: Sequence[Stretch])
         death=stays.with_other_deaths(died_in_hospital, admissions, facts.of(DEATH)),
         split=pa.nulls(len(timelines), pa.string()),
     )
-    return Shard(histories, coded_facts, len(after_death))
+    dropped["event after an admission ended in death"] = len(after_death)
+    return Shard(histories, coded_facts, dropped)
 
 
 def _own_labels(facts: Facts) -> pa.Table:

@@ -14,12 +14,11 @@ from beam_jobs.tasks import check_codes
 from beam_jobs.tasks.storing import TaskCounts, lake_fingerprint, summarise_tasks
 from tfrecords_spec.manifest import CODE_SCHEMA, Events, SourceSummary
 
-_AFTER_DEATH = ("all tables", "event after an admission ended in death")
-
 
 def summarise(plan: Plan, draft: Draft, tally: Tally, shards: Sequence[ShardWritten]) -> Events:
     shards = sorted(shards, key=lambda shard: shard.number)
-    tally.dropped[_AFTER_DEATH] = sum(shard.events_after_death for shard in shards)
+    for shard in shards:
+        tally.dropped.update({("all tables", rule): count for rule, count in shard.dropped.items()})
     digest = sum(shard.digest for shard in shards) % 2**53  # Readers of JSON lose the digits of larger numbers.
 
     frequency = Counter[str]()

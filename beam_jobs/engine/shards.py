@@ -26,7 +26,7 @@ class ShardWritten:
     files: EventShard
     digest: int  # the sum of its records' checksums
     patients: int
-    events_after_death: int
+    dropped: Counter[str]  # events, by rule
     codes: Counter[str]
     tasks: dict[str, TaskCounts]
 
@@ -64,7 +64,7 @@ def write_shard(plan: Plan, tally: Tally, draft: Draft, number: int, stretches: 
         files=files,
         digest=sum(checksums),
         patients=len(timelines.subject_id.unique()),
-        events_after_death=shard.events_after_death,
+        dropped=shard.dropped,
         codes=_code_counts(timelines.code, timelines.strings),
         tasks=counts,
     )

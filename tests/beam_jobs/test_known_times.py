@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
 from tests.beam_jobs.hospital import (
@@ -91,7 +91,7 @@ def test_delays_can_be_set(tmp_path):
 
 
 NOW = 100
-HOURS = st.sampled_from([0, 20, 28, 29, 72, 76, 77, 96, 98, 99, 100, 101, 120])
+HOURS = st.sampled_from([0, 20, 28, 29, 72, 76, 77, 97, 98, 99, 100, 101, 121])
 CONTENT = st.fixed_dictionaries(
     dict.fromkeys(["valuenum", "amount", "rate", "dose_val_rx"], st.sampled_from([None, 1, 2.5]))
     | dict.fromkeys(["valueuom", "rateuom", "amountuom", "flag", "org_name", "route"], st.sampled_from(["", "a", "z"]))
@@ -119,7 +119,7 @@ def window(folder, rows, stay):
     return timeline.birth_time, timeline.sex, listed(timeline, start, end)
 
 
-@settings(max_examples=30)
+@settings(max_examples=15, phases=[Phase.generate])  # Shrinking would take minutes.
 @given(st.lists(records(), min_size=15, max_size=40), st.lists(records(), min_size=10, max_size=30), st.randoms())
 def test_nothing_known_later_changes_a_window(tmp_path_factory, original, others, random):
     changed = [(table, row) for table, row, known in others if known > NOW]

@@ -9,6 +9,8 @@ import pyarrow.parquet as pq
 import pytest
 
 from beam_jobs.engine import spill
+from beam_jobs.settings import Settings
+from beam_jobs.sources import open_source
 from hetev_core.errors import DataError
 from tests.beam_jobs.hospital import (
     IV,
@@ -25,7 +27,7 @@ from tests.beam_jobs.hospital import (
     ward,
     write_mimic,
 )
-from tfrecords_spec.timeline import YEAR
+from tfrecords_spec.timeline import HOUR, YEAR
 
 DIED = "DEAD/EXPIRED"
 
@@ -55,7 +57,7 @@ def test_leaks_and_errors_are_dropped_and_counted(tmp_path):
         (3, "CHART//807", 80),
     ]
     assert lake.events.rows_dropped == {
-        "all tables": {"event after an admission ended in death": 1},
+        "all tables": {"event after an admission ended in death": 2},
         "chartevents": {
             "code status or end-of-life care": 3,
             "copy of a lab result": 6,
@@ -109,9 +111,24 @@ POTASSIUM = [
 
 def test_potassium_by_item_and_flag(tmp_path):
     source = write_mimic(tmp_path / "source", admissions=[admission(0, 60, DIED)], labevents=POTASSIUM)
-    assert samples_of(build(source, tmp_path / "lake"), "potassium") == [(1, 6, True), (1, 7, False), (1, 8, False)]
+    assert samples_of(build(source, tmp_path / "lake", task="potassium"), "potassium") == [
+        (1, 6, True),
+        (1, 7, False),
+        (1, 8, False),
+    ]
     lake = build(source, tmp_path / "lake", potassium_item=("50971", "50822"), potassium_limits=(3.3, 5.1))
     assert samples_of(lake, "potassium") == [(1, 6, True), (1, 7, True), (1, 8, False), (1, 10, False)]
+
+
+def test_an_event_keeps_when_it_happened_and_its_admission(tmp_path):
+    stays = [admission(10, 50), admission(100, 150, hadm_id=2)]
+    labs = [potassium(97, storetime=101, hadm_id=2), potassium(20, hadm_id=None), potassium(70, hadm_id=None)]
+    lake = build(write_mimic(tmp_path / "source", IV, admissions=stays, labevents=labs), tmp_path / "lake")
+    histories = lake.histories(lake.events.shards[0])
+    ids = [*histories.admissions.id.to_pylist(), None]
+    times = ((times - ZERO_US) / HOUR for times in (histories.timelines.time, histories.happened))
+    found = zip(*times, (ids[row] for row in histories.admission), strict=True)
+    assert list(found) == [(10, 10, "1"), (22, 20, "1"), (72, 70, None), (100, 100, "2"), (101, 97, "2")]
 
 
 def test_cohorts(tmp_path):
@@ -136,11 +153,18 @@ def test_cohorts(tmp_path):
         chartevents=[pulse(hour, subject_id=s) for s in stays for hour in ([2] if s == 7 else [2, 55])],
         labevents=[potassium(30, subject_id=6), potassium(30, subject_id=9)],
     )
-    lake = build(source, tmp_path / "lake")
-    assert samples_of(lake, "death") == [(1, 56, True), (2, 76, False), (3, 76, False), (8, 16, True), (9, 76, False)]
+    lake = build(source, tmp_path / "lake", task=["death", "death-paper", "mortality-48h", "potassium"])
+    assert samples_of(lake, "death") == [(1, 48, True), (2, 72, False), (3, 72, False), (9, 72, False)]
+    assert samples_of(lake, "death-paper") == [
+        (1, 56, True),
+        (2, 76, False),
+        (3, 76, False),
+        (8, 16, True),
+        (9, 76, False),
+    ]
     assert samples_of(lake, "mortality-48h") == [(1, 49, True), *((s, 49, False) for s in (2, 3, 4, 9))]
     assert samples_of(lake, "potassium") == [(9, 6, False)]
-    assert [step.remaining for step in lake.events.tasks["death"].flow] == [12, 9, 8, 7, 6, 5, 5]
+    assert [step.remaining for step in lake.events.tasks["death-paper"].flow] == [12, 9, 8, 7, 6, 5, 5]
 
 
 def export(source, target):
@@ -189,8 +213,10 @@ def test_a_table_is_never_read_twice(tmp_path):
 
 
 def test_codes_are_described(tmp_path):
-    assert code_descriptions(str(write_mimic(tmp_path)), ["LAB//50971//meq/l", "CHART//211", "INPUT_RATE//9"]) == {
-        "LAB//50971//meq/l": "Potassium, blood (meq/l)",
-        "CHART//211": "Heart Rate",
-        "INPUT_RATE//9": "9, rate",
-    }
+    source = open_source(str(write_mimic(tmp_path)), Settings())
+    assert source.describe(["LAB//50971//meq/l", "CHART//211", "INPUT_RATE//9", "BILLED//ICD9//4280"]) == [
+        ("labs", "Potassium, blood (meq/l)"),
+        ("chart", "Heart Rate"),
+        ("inputs", "9, rate"),
+        ("diagnoses", "Earlier diagnosis: ICD9 4280"),
+    ]

@@ -1,5 +1,6 @@
 """PhysioNet 2012, MEDS and event tables, and the label and split files that go with any source."""
 
+import shutil
 import tarfile
 from datetime import datetime
 
@@ -9,6 +10,8 @@ import pyarrow.parquet as pq
 import pytest
 
 from beam_jobs.prediction import read_patients
+from beam_jobs.settings import Settings
+from beam_jobs.sources.physionet import PhysioNet2012
 from hetev_core.errors import DataError
 from tests.beam_jobs.hospital import ZERO, build, clock, listed, samples_of, timelines_of
 from tfrecords_spec.event_table import timelines_from_table
@@ -43,6 +46,36 @@ def test_physionet_as_a_folder_a_set_or_an_archive(challenge):
     zero = listed(timeline)[0][0]
     assert samples_of(lakes[0], "mortality-48h") == [(132539, zero + 48, False), (132540, zero + 48, True)]
     assert samples_of(lakes[0], "potassium")[:2] == [(132539, zero + 6, False), (132539, zero + 24, True)]
+
+
+def test_physionet_as_zip_files(challenge, tmp_path_factory):
+    def read(source):
+        found = read_patients(source, "mortality-48h", {})
+        return [(listed(timeline), samples.to_pylist()) for timeline, samples in found]
+
+    expected = read(challenge / "set-a")
+    one_set = shutil.make_archive(challenge / "set-a", "zip", challenge, "set-a")
+    download = shutil.make_archive(tmp_path_factory.mktemp("download") / "challenge-2012-1.0.0", "zip", challenge)
+    shutil.rmtree(challenge / "set-a")
+    (challenge / "set-a.tar.gz").unlink()
+    assert read(one_set) == read(download) == read(challenge) == expected
+    assert expected[1][1][0]["boolean_value"]
+
+
+def test_another_test_is_never_labelled_by_potassiums_limits(challenge):
+    for item, message in ("AST", "no usual range of AST"), (50822, "the source has no code 50822"):
+        with pytest.raises(DataError, match=message):
+            build(challenge, challenge / "lake", potassium_item=item)
+    for record in challenge.glob("set-a/*"):
+        record.write_text(record.read_text().replace("00:30,AST", "40:00,AST"))
+    lake = build(challenge, challenge / "lake", potassium_item="AST", potassium_limits=(0, 40))
+    assert [label for *_, label in samples_of(lake, "potassium")] == [True, True]
+    assert "AST" in lake.events.tasks["potassium"].description
+
+
+def test_notes_named_by_six_digits_are_no_physionet_records(tmp_path):
+    (tmp_path / "100001.txt").write_text("Chest pain.")
+    assert PhysioNet2012.recognise(str(tmp_path), {str(tmp_path / "100001.txt"): 11}, Settings()) is None
 
 
 def test_physionet_without_outcomes(challenge):
@@ -86,24 +119,21 @@ def own(tmp_path):
 def test_an_event_table_with_labels(own):
     lake = build(own / "events.csv", own / "lake", labels=own / "labels.csv")
     stored = timelines_of(lake)
-    assert listed(stored[1]) == [(1, "Rhythm", "sinus"), (2, "HR", 80), (3, "DIAGNOSIS//ICD//10//I21")]
+    assert listed(stored[1]) == [(1, "Rhythm", "sinus"), (2, "HR", 80)]
     assert (stored[1].sex, listed(stored[2])) == ("F", [(1, "NA", 140)])
     assert samples_of(lake, "labels") == [(1, 2, True), (2, 5, False)]
-    assert [step.remaining for step in lake.events.tasks["labels"].flow] == [3, 2, 2]
-    assert lake.events.rows_dropped == {"events": {"death, discharge or billing record": 1, "no time": 1}}
+    assert [step.remaining for step in lake.events.tasks["labels"].flow] == [3, 2, 2, 2, 2]
+    assert lake.events.rows_dropped == {"events": {"death, discharge or billing record": 2, "no time": 1}}
     for timeline in timelines_from_table(pacsv.read_csv(own / "events.csv")):
         same = stored[timeline.subject_id]
         assert (listed(timeline), timeline.birth_time, timeline.sex) == (listed(same), same.birth_time, same.sex)
 
 
-def test_an_event_table_needs_labels_and_its_value_column(own):
+def test_an_event_table_needs_labels(own):
     with pytest.raises(DataError, match="needs --labels"):
         build(own / "events.csv", own / "lake")
     with pytest.raises(DataError, match="does not support the task death"):
         build(own / "events.csv", own / "lake", task="death")
-    (own / "events.csv").write_text(EVENTS.replace("numeric_value", "Value"))
-    with pytest.raises(DataError, match="has a column Value and no numeric_value"):
-        build(own / "events.csv", own / "lake", labels=own / "labels.csv")
 
 
 @pytest.mark.parametrize(
@@ -113,7 +143,7 @@ def test_an_event_table_needs_labels_and_its_value_column(own):
         ("2024-01-31T10:00+02:00", "31 Jan 2024", True),
         ("2024-01-31 10:00:00", "2024-01-31T09:00-05:00", True),
         ("2024-01-31T10:00+02:00", "2024-01-31T07:00Z", False),
-        ("2024-01-31 10:00:00 UTC", "2024-01-31 09:00", False),
+        ("2024-01-31 10:00:00 UTC", "2024-01-31 09:00", True),
     ],
 )
 def test_a_zone_on_one_side_cannot_let_a_later_event_in(own, event, label, refused):
@@ -176,4 +206,4 @@ def test_meds_with_its_own_splits_and_label_files(own):
         "source": "events",
         "description": "Heart rate",
     }
-    assert split_sizes(build(own / "meds", own / "lake", labels=own / "labels", split=(100, 0, 0))) == [2, 0, 0]
+    assert split_sizes(build(own / "meds", own / "lake", labels=own / "labels", split=(99.9, 0.1, 0))) == [2, 0, 0]

@@ -3,7 +3,7 @@ from datetime import timedelta
 
 import pytest
 
-from beam_jobs.prediction import read_patients
+from beam_jobs.prediction import read_blocks, read_patients
 from hetev_core.errors import DataError
 from tests.beam_jobs.hospital import ZERO, build, clock, listed, pulse, samples_of, timelines_of, ward, write_mimic
 
@@ -20,8 +20,10 @@ def test_prediction_sees_what_the_lake_holds(tmp_path, monkeypatch):
     lake = build(source, tmp_path / "lake", lab_delay=5)
     (tmp_path / "temp").mkdir()
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path / "temp"))
-    for task in ("mortality-48h", "potassium"):
-        assert samples(source, task, lake.events.settings) == samples_of(lake, task)
+    assert samples(source, "mortality-48h", lake.events.settings) == samples_of(lake, "mortality-48h")
+    for name, task in lake.events.tasks.items():
+        ((_, found),) = read_blocks(source, task.definition, lake.events.settings, labelled=True)
+        assert found.drop_columns("split") == next(lake.blocks(name))[1].drop_columns("split")
     under_way = read_patients(source, "death", lake.events.settings)
     next(under_way)
     assert not list((tmp_path / "temp").iterdir())  # so a kill leaves no rows behind
@@ -33,7 +35,18 @@ def test_prediction_sees_what_the_lake_holds(tmp_path, monkeypatch):
 
 
 def test_a_retrospective_task_predicts_at_the_latest_record(tmp_path):
-    assert samples(str(write_mimic(tmp_path, **ward())), "death", {}, subject=3) == [(3, 52, None)]
+    source = write_mimic(tmp_path, **ward())
+    assert samples(source, "death", {}, subject=3) == samples(source, "potassium", {}, subject=3) == [(3, 52, None)]
+
+
+def test_patients_without_a_prediction_time_are_counted_with_the_cause(tmp_path):
+    tables, said = ward(), []
+    tables["icustays"][0]["outtime"] = 20
+    assert len(samples(write_mimic(tmp_path, **tables), "mortality-48h", {}, say=said.append)) == 11
+    assert said == [
+        "Patients not scored, for having no prediction time: 1. "
+        "Of 12 ICU stays, these fall out: 1 at the step 'in the ICU, alive, for 48 h or more'."
+    ]
 
 
 def test_a_patient_still_in_the_icu(tmp_path):

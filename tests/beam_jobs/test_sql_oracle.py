@@ -1,5 +1,6 @@
 """The samples of the real demos, against queries written from the tasks' definitions."""
 
+import datetime
 import re
 from functools import cache
 
@@ -7,6 +8,7 @@ import duckdb
 import pyarrow as pa
 import pytest
 
+import hetev
 from tests.beam_jobs.hospital import build
 
 BLOCKED = "128, 223758, 228687, 229784, 227089, 226516, 226518"
@@ -55,8 +57,9 @@ stays as (
         from admissions b where b.subject_id = a.subject_id and b.admittime < a.admittime and b.dischtime > a.admittime)
 ),
 mortality as (
-    select 'death' as task, subject_id, admittime, ended - interval 24 hour as time, died from stays
-    where ended > admittime + interval 24 hour
+    select task, subject_id, admittime, time, died from stays, lateral (values
+        ('death-paper', ended - interval 24 hour), ('death', date_trunc('day', ended - interval 24 hour))) t(task, time)
+    where time > admittime
         and (died or discharge_location in ('HOME', 'HOME HEALTH CARE', 'HOME WITH HOME IV PROVIDR'))
     union all
     select 'mortality-48h', subject_id, admittime, intime + interval 48 hour, died
@@ -77,6 +80,64 @@ where itemid = '50971' and (valuenum is not null or flag = 'abnormal') and first
     and not exists (from admissions a where a.subject_id = l.subject_id
         and hospital_expire_flag = '1' and least(deathtime, dischtime) < l.charttime)
 """
+FORWARD = """
+with births as ({birth}),
+stays as (
+    select *, least(dischtime, deathtime) as ended, hospital_expire_flag = '1' as died,
+        min(if(died, ended, null)) over (partition by subject_id) as death
+    from admissions join births using (subject_id)
+),
+icu as (
+    select *, least(outtime, ended) as last from stays join icustays using (subject_id, hadm_id)
+    where date_sub('year', birth, intime) >= 18
+),
+times as (
+    select *, intime + to_hours(hour) as time from icu, range(2000) hours(hour)
+    where time <= last and (death is null or time < death)
+),
+results as (
+    select subject_id, itemid, charttime, valuenum::double as number, flag is not distinct from 'abnormal' as flagged
+    from labevents join (select subject_id, min(death) as death from stays group by all) using (subject_id)
+    where itemid in ('50813', '50912', '50983', '50824') and (valuenum is not null or flagged)
+        and (death is null or charttime <= death)
+),
+tests as (
+    select 'high-lactate' as task, subject_id, charttime, number > 4 as positive from results where itemid = '50813'
+    union all select 'abnormal-sodium', subject_id, charttime, flagged from results where itemid in ('50983', '50824')
+    union all select 'aki', subject_id, charttime, exists (
+        from results b where b.subject_id = r.subject_id and b.itemid = r.itemid and b.charttime < r.charttime and (
+            b.charttime >= r.charttime - interval 48 hour and r.number::decimal - b.number::decimal >= 0.3
+            or b.charttime >= r.charttime - interval 7 day and r.number::decimal >= 1.5 * b.number::decimal))
+    from results r where itemid = '50912'
+)
+select task, subject_id::bigint, time, bool_or(positive)
+from times t
+    cross join (values ('high-lactate', 6, 1, 12), ('abnormal-sodium', 12, 12, 24), ('aki', 6, 6, 48)) d(task, a, e, w)
+    join tests using (task, subject_id)
+where hour >= a and hour % e = 0 and charttime > time and charttime <= time + to_hours(w)
+and not (task = 'aki' and exists (
+    from tests x where x.task = 'aki' and x.subject_id = t.subject_id and x.positive
+        and x.charttime between least(t.admittime, t.intime) and t.time))
+group by all
+union all
+select 'decompensation', subject_id::bigint, time, coalesce(death <= time + interval 24 hour, false) from times
+where hour >= 4
+union all
+select 'long-stay', subject_id::bigint, time, last > intime + interval 72 hour from times where hour = 24
+union all
+select 'readmission-30d', subject_id::bigint, ended, exists (
+    from stays b where b.subject_id = a.subject_id
+        and b.admittime > a.ended and b.admittime <= a.ended + interval 30 day
+) as again
+from stays a where not died and date_sub('year', birth, admittime) >= 18
+    and (again or ended + interval 30 day <= (select max(dischtime) from admissions))
+"""
+HIGH_LACTATE = """
+description = "Lactate over 4 mmol/L within 12 hours"
+cohort = { unit = "icu_stay", min_age = 18 }
+predict = { after_hours = 6, every_hours = 1 }
+outcome = { concept = "lactate", above = 4, within_hours = 12 }
+"""
 
 
 @cache
@@ -90,19 +151,26 @@ def oracle(folder):
             columns = [
                 f"{c}::timestamp as {c}" if re.search(times, c) else c for c in database.sql(f"from {table}").columns
             ]
-            database.execute(f"create view {name} as select {', '.join(columns)} from {table}")
-    return sorted(database.sql(QUERY.format(blocked=BLOCKED, **LAYOUTS[folder.name])).fetchall())
+            database.execute(f"create table {name} as select {', '.join(columns)} from {table}")
+    queries = (query.format(blocked=BLOCKED, **LAYOUTS[folder.name]) for query in (QUERY, FORWARD))
+    return sorted(row for query in queries for row in database.sql(query).fetchall())
 
 
 def samples(lake):
-    table = pa.concat_tables(lake.table(shard.samples) for shard in lake.events.shards).drop_columns("split")
+    table = pa.concat_tables(lake.table(shard.samples) for shard in lake.events.shards)
+    table = table.select(["task", "subject_id", "prediction_time", "boolean_value"])
     return sorted(tuple(row.values()) for row in table.to_pylist())
 
 
 @pytest.mark.parametrize("demo", LAYOUTS)
 def test_samples_and_labels_equal_the_query(real_data, tmp_path, demo):
-    lake, expected = build(real_data / demo, tmp_path / "lake"), oracle(real_data / demo)
+    (tmp_path / "high-lactate.toml").write_text(HIGH_LACTATE)
+    added = ["death-paper", "aki", "decompensation", "readmission-30d", "long-stay", "abnormal-sodium"]
+    lake = hetev.label(build(real_data / demo, tmp_path / "lake"), task=[*added, tmp_path / "high-lactate.toml"])
+    expected = oracle(real_data / demo)
+    assert set(samples(lake)) ^ set(expected) == set()
     assert samples(lake) == expected
+    assert {time.time() for task, _, time, _ in expected if task == "death"} == {datetime.time(0)}
     for name, task in lake.events.tasks.items():
         labels = [label for of, *_, label in expected if of == name]
         assert len(labels) == task.flow[-1].remaining == sum(split.samples for split in task.splits.values()) > 50

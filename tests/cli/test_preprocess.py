@@ -35,14 +35,42 @@ def test_preprocess_then_inspect(source):
 
     script = "import sys; sys.modules['apache_beam'] = None; from cli.app import main; main()"
     shown = subprocess.check_output([sys.executable, "-c", script, "inspect"], text=True)
-    for expected in ("code status", "Heart Rate", "over 24 h long", "retrospective", "held_out"):
+    for expected in (
+        "code status",
+        "Heart Rate",
+        "begun before the prediction time",
+        "bedside",
+        "retrospective",
+        "held_out",
+    ):
         assert expected in shown
+
+
+def test_label_adds_a_task_and_given_labels_become_the_default(source, tmp_path):
+    (tmp_path / "mine.csv").write_text("MRN;prediction_time;boolean_value\n1;2150-03-02 08:00;1\n", "utf-16")
+    hetev("preprocess", source, "--task", "death")
+    added = hetev(
+        "label",
+        "--task",
+        "decompensation",
+        "--labels",
+        "mine=mine.csv",
+        "--column",
+        "subject_id=MRN",
+        "--encoding",
+        "utf-16",
+    )
+    assert "prediction times, every 1 h" in added
+    assert added.endswith("Next: hetev train helstm --task mine\n")
+    assert list(json.loads(hetev("inspect", "--json"))["tasks"]) == ["mine", "decompensation", "death"]
 
 
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        (["--task", "sepsis"], "no task sepsis"),
+        (["--task", "stroke"], "no task stroke"),
+        (["--task", "death", "--potassium-item", "50822"], "are for the task potassium"),
+        (["--column", "subject_id=MRN"], "a column that no table has"),
         (["--lab-delay", "-1"], "cannot be known before"),
         (["--potassium-limits", "5", "3"], "lower limit and then"),
         (["--split", "70/10/20", "--splits", "s.csv"], "not both"),

@@ -84,7 +84,7 @@ print(len(set(os.listdir("/proc/self/task")) - before))
 
 
 def test_a_newer_format_is_not_called_damaged(tmp_path):
-    (tmp_path / "manifest.json").write_text('{"format_version": 2, "events": []}')
+    (tmp_path / "manifest.json").write_text('{"format_version": 3, "events": []}')
     with pytest.raises(DataError, match="Upgrade hetev"):
         Lake.open(str(tmp_path))
 

@@ -1,9 +1,10 @@
 from collections import Counter
 
+import pyarrow as pa
 import pytest
 
 from hetev_core.errors import DataError
-from tfrecords_spec.splits import SPLITS, parse_shares, split_of
+from tfrecords_spec.splits import SPLITS, parse_shares, split_of, splits_of
 
 
 @pytest.mark.parametrize("text", ["70/10/20", "80/20/0"])
@@ -17,6 +18,7 @@ def test_shares_are_met(text):
 def test_a_patients_split_never_changes():
     # The SHA-256 sums of "1", "4", "6" and "2" begin 6b86, 4b22, e7f6 and d473.
     assert [split_of(subject, (40, 45, 15)) for subject in (1, 4, 6, 2)] == ["tuning", "train", "held_out", "tuning"]
+    assert splits_of(pa.array(map(str, range(200)))).to_pylist() == [split_of(subject) for subject in range(200)]
 
 
 @pytest.mark.parametrize("text", ["70/30", "70/10/10", "100/0/0", "110/10/-20", "a/b/c", "nan/1/1"])
