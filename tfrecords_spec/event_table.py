@@ -126,7 +126,7 @@ def _read_timelines(
         check_named_columns(reading, [*ROLES, INPUT], [[name for name, _ in first_rows], other_header])
         shape = understand(path, first_rows, reading)
         if not shape.has_events:
-            raise no_events(path)
+            raise no_events(path, shape)
         meds = layout == MEDS_LAYOUT and shape.roles.get("numeric_value") == "numeric_value"
         if meds:
             reader.columns = MEDS_COLUMNS

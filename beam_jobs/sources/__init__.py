@@ -8,6 +8,7 @@ from beam_jobs.sources.base import Source
 from hetev_core.errors import DataError
 
 SOURCES = (  # tried in this order
+    "eicu:Eicu",
     "omop:Omop",
     "mimic:Mimic",
     "meds:Meds",

@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass, field
 from functools import cached_property, partial
+from itertools import permutations
 from pathlib import PurePath
 from typing import Self
 
@@ -15,9 +16,11 @@ from beam_jobs.sources.deaths import settled_by_deaths
 from beam_jobs.sources.event_table import add_canonical_events
 from beam_jobs.sources.rows import Rows, Times
 from beam_jobs.tables import TableReader, check_single_copies, sheet_paths
+from hetev_core.errors import DataError
 from hetev_core.tables import EXTENSION, is_table
 from tfrecords_spec.coded import MISSING, Mask
 from tfrecords_spec.exports import INPUT, ROLES, Shape, no_events, shape_events, understand
+from tfrecords_spec.exports.contents import as_text
 from tfrecords_spec.exports.roles import DEAD, NO, YES
 from tfrecords_spec.histories import ADMISSION, DIED, ELSEWHERE, HOME, ICU_STAY, UNKNOWN
 from tfrecords_spec.manifest import Traits
@@ -49,15 +52,20 @@ class OwnTables(Source):
         reader, files = TableReader(ROLES, self.settings.reading), sheet_paths(self.files)
         found: dict[str, tuple[Shape, dict[str, int]]] = {}
         by_header: dict[tuple[str, ...], str] = {}
+        ids: dict[str, set[str]] = {}
         for path, size in files.items():
-            if name := by_header.get(tuple(reader.header(path))) if by_header else None:
+            if by_header and (name := by_header.get(tuple(reader.header(path)))):
                 found[name][1][path] = size
                 continue
-            name = _table_name(path, taken=list(found))
-            shape = understand(path, reader.first_rows(path), self.settings.reading, _table_name(path, []))
+            name, first_rows = _table_name(path), reader.first_rows(path)
+            shape = understand(path, first_rows, self.settings.reading, name if len(files) > 1 else "")
+            name = path if name in found else name
             found[name] = shape.in_five_columns() if self.settings.five_columns else shape, {path: size}
             if not shape.only_code:
                 by_header[tuple(shape.header)] = name
+            if not shape.not_read:
+                ids[path] = set(as_text(dict(first_rows)[shape.roles["subject_id"]]).values.to_pylist())
+        _check_leading_zeros(ids)
         return {"events": next(iter(found.values()))} if len(found) == 1 else dict(found)
 
     @cached_property
@@ -74,7 +82,8 @@ class OwnTables(Source):
 
     def tables(self) -> list[Table]:
         if not any(shape.has_events for shape, _ in self.shapes.values()):
-            raise no_events(next(iter(self.files)))
+            shape, files = next(iter(self.shapes.values()))
+            raise no_events(next(iter(files)), shape)
         headers = [name for shape, _ in self.shapes.values() for name in shape.header]
         return [
             _OwnTable(name, files, shape.columns, partial(self._convert, shape), len(self.shapes) == 1, headers)
@@ -152,12 +161,22 @@ class _OwnTable(Table):
         return self.all_headers
 
 
-def _table_name(path: str, taken: list[str]) -> str:
+def _table_name(path: str) -> str:
     file = PurePath(path)
     name = path.rpartition("#")[2] if re.search(r"\.xlsx#", path, re.I) else EXTENSION.sub("", file.name)
-    if re.match(r"\d|part[-_]?\d", name):  # a shard
-        name = file.parent.name
-    return path if name in taken else name
+    return file.parent.name if re.match(r"\d|part[-_]?\d", name) else name  # A shard goes by its folder.
+
+
+def _check_leading_zeros(ids: dict[str, set[str]]) -> None:
+    """A spreadsheet turns 0017 into 17, who is someone else. `ids` has the first ones of each table."""
+    padded = {path: {id for id in found if re.fullmatch(r"0\d+", id)} for path, found in ids.items()}
+    for path, other in permutations(ids, 2):
+        stripped = {id.lstrip("0"): id for id in padded[path]}
+        if not padded[other] and (shared := (stripped.keys() & ids[other]) - ids[path]):
+            raise DataError(
+                f"{path} has the subject {stripped[min(shared)]}, and {other} has {min(shared)}. They would be two "
+                "people. If the leading zeros were lost, as in a spreadsheet, write the ids alike in both."
+            )
 
 
 def _merged(stays: FactRows) -> FactRows:

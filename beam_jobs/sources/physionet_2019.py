@@ -14,7 +14,7 @@ from beam_jobs.settings import Settings
 from beam_jobs.sources.archives import contents, members, zip_listing
 from beam_jobs.sources.base import Files, Source, Table
 from beam_jobs.sources.physionet import ADMITTED
-from beam_jobs.sources.rows import Rows
+from beam_jobs.sources.rows import Rows, Times
 from beam_jobs.tables import TableReader
 from hetev_core.errors import DataError
 from hetev_core.tables import BOOLEAN, CODE, ID, IDENTIFIER, NUMBER, Joined
@@ -22,11 +22,11 @@ from tfrecords_spec.coded import MISSING, Text
 from tfrecords_spec.histories import ICU_STAY
 from tfrecords_spec.manifest import Traits
 from tfrecords_spec.ragged import starts
-from tfrecords_spec.timeline import HOUR, YEAR
+from tfrecords_spec.timeline import HOUR
 
 SEPSIS = "sepsis"
 _FIRST_ROW, _LAST_ROW = "first row", "last row"
-_JOINED_BYTES = 64 << 20
+_JOINED_BYTES = 6 << 20
 _RECORD = re.compile(r"(?:^|/)(p\d+)\.psv$", re.I)
 _ARCHIVE = re.compile(r"\.(tar\.gz|tgz|zip)$", re.I)
 _SET = re.compile(r"training[-_ ]?set[-_ ]?([a-z])(?![a-z])", re.I)
@@ -147,28 +147,21 @@ def _add_hours(rows: Rows) -> None:
         _LAST_ROW, np.roll(starts(rows.subject.indices), -1), start=time
     )  # of the record, in this batch
 
-    first = _beside(rows, rows.batch.filter(site.present))
-    age, sex = first.numbers("Age"), first.numbers("Gender")
-    first.add_births(ADMITTED - (np.nan_to_num(age) * YEAR).astype(np.int64), ~np.isnan(age))
-    first.add_sexes(Text.choose(None, F=sex == 0, M=sex == 1))
+    age, sex, is_first = rows.numbers("Age"), rows.numbers("Gender"), site.present
+    first, first_rows = rows.repeated(np.flatnonzero(is_first)), rows.batch.filter(is_first)
+    first.add_ages(age[is_first], ADMITTED)
+    first.add_sexes(Text.choose(None, F=sex[is_first] == 0, M=sex[is_first] == 1))
     first.add_events(ADMITTED, "ICU_ADMISSION")
-    _add_cells(first, _DESCRIPTORS, np.full(len(age), ADMITTED))
-    _add_cells(rows, _MEASURES, time)
+    _add_cells(first, first_rows.select(_DESCRIPTORS), np.full(len(first_rows), ADMITTED))
+    _add_cells(rows, rows.batch.select(_MEASURES), time)
 
 
-def _add_cells(rows: Rows, names: list[str], time: np.ndarray) -> None:
-    """An event for each filled cell of those columns."""
-    values = np.stack([rows.numbers(name) for name in names])
+def _add_cells(rows: Rows, cells: pa.RecordBatch, time: Times) -> None:
+    """An event for each filled cell, with its column's name as the code."""
+    values = np.stack([column.to_numpy(zero_copy_only=False) for column in cells.columns])
     column, row = np.nonzero(~np.isnan(values))
-    cells = _beside(rows, rows.batch.select(["subject_id"]).take(row))
-    cells.add_events(time[row], Text(column.astype(np.int32), pa.array(names)), values=[values[column, row]])
-
-
-def _beside(rows: Rows, batch: pa.RecordBatch) -> Rows:
-    """Other rows, whose events go to `rows`."""
-    others = Rows(batch, rows.settings)
-    others.events = rows.events
-    return others
+    code = Text(column.astype(np.int32), pa.array(cells.schema.names))
+    rows.repeated(row).add_events(time[row], code, values=[values[column, row]])
 
 
 def _site(path: str) -> str:
@@ -186,9 +179,14 @@ class _Records(Table):
         return []
 
     def read(self, reader: TableReader, convert: Callable[[pa.RecordBatch], Rows]) -> Iterator[Rows]:
-        on_bytes, reader.on_bytes = reader.on_bytes, lambda count: None
-        for name, joined in _joined(self._records(on_bytes)):
-            yield from reader.map(name, convert, joined)
+        def parse(run: tuple[str, Joined]) -> tuple[TableReader, list[Rows]]:
+            own = TableReader(reader.columns, reader.reading)
+            return own, list(own.map(run[0], convert, run[1]))
+
+        # Threads parse while this one unpacks.
+        for own, batches in reader.map_pieces(parse, _joined(self._records(reader.on_bytes))):
+            reader.add_counts(own)
+            yield from batches
 
     def _records(self, on_bytes: Callable[[int], None]) -> Iterator[tuple[str, bytes]]:
         for path, content in contents(self.files):

@@ -90,7 +90,7 @@ def _typed_columns(cells: Cells, columns: Columns, habits: Habits) -> tuple[dict
     for name, column in columns.items():
         if column.tells_dates and name in read_times:
             codes = arrays.get(column.dates_by or "")
-            arrays[f"{name}_is_date"] = times.only_dates(name, read_times[name], codes, column.min_days, habits.times)
+            arrays[f"{name}_is_date"] = times.only_dates(name, read_times[name], codes, column, habits.times)
         elif column.tells_dates:
             arrays[f"{name}_is_date"] = pa.repeat(False, cells.length)
     return arrays, {name: misfit for name, misfit in misfits.items() if misfit is not None}

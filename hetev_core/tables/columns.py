@@ -11,6 +11,7 @@ from hetev_core.tables.options import Reading, plain_name
 STRINGS = pa.dictionary(pa.int32(), pa.string())
 IGNORE = "ignore"
 """The role in --column ignore=NAME."""
+NO_HEADER = " The first row must name the columns. BigQuery's EXPORT DATA writes it only with header=true."
 
 
 @dataclass(frozen=True)
@@ -125,7 +126,7 @@ def locate(path: str, header: Sequence[str], columns: Columns, reading: Reading)
     if missing := [name for name in needed if name not in found]:
         raise DataError(
             f"{path} has no column {', '.join(missing)}. Its header must name {', '.join(needed)}. "
-            f"If a column has another name, give it as in --column {missing[0]}=NAME."
+            f"If a column has another name, give it as in --column {missing[0]}=NAME.{'' if found else NO_HEADER}"
         )
     for role, positions in found.items():
         names = list(dict.fromkeys(header[position].strip() for position in positions))

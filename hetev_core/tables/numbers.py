@@ -184,9 +184,10 @@ def _with_three_decimals(cells: pa.Array) -> pa.Array:
     if cells.null_count == len(cells):
         return cells.slice(0, 0)
     _, offsets, characters = cells.buffers()
-    ends = np.frombuffer(offsets, np.int32, len(cells), 4 * (cells.offset + 1))
-    three_decimals = np.frombuffer(characters, np.uint8).take(ends - 4, mode="clip") == ord(".")
-    return cells.filter(three_decimals)
+    bounds = np.frombuffer(offsets, np.int32, len(cells) + 1, 4 * cells.offset)
+    long_enough = np.flatnonzero(np.diff(bounds) >= len("7.350"))
+    fourth_last = np.frombuffer(characters, np.uint8)[bounds[long_enough + 1] - 4]
+    return cells.take(long_enough[fourth_last == ord(".")])
 
 
 def _matches(texts: pa.Array, pattern: str) -> np.ndarray:

@@ -132,6 +132,13 @@ class TableReader:
         self.unreadable += listed
         self.zones |= dict.fromkeys(habits.times.zones, path)
 
+    def add_counts(self, other: "TableReader") -> None:
+        """Takes in the account of a reader that worked beside this one."""
+        self.rows_read += other.rows_read
+        self.rows_unreadable += other.rows_unreadable
+        self.unreadable += other.unreadable
+        self.zones |= other.zones
+
     def open_file(self, path: str) -> BinaryIO:
         """beam_jobs' reader also opens URLs."""
         return Path(path).open("rb")

@@ -20,7 +20,7 @@ DAY = 86_400_000_000  # microseconds
 UTC, SHIFTED, UNZONED = "utc", "shifted", "unzoned"
 """Times in UTC, times that were moved to UTC from another zone, and times that name no zone."""
 
-_DAYS_THAT_SHOW_DATES = 3  # By chance, one in 14,000 hourly codes with three events has them all at midnight.
+DAYS_THAT_SHOW_DATES = 3  # By chance, one in 14,000 hourly codes with three events has them all at midnight.
 CLOCK = r"(?i)^(?P<hour>[01]?\d|2[0-4]):(?P<minute>[0-5]\d)(?::(?P<second>[0-5]\d(?:\.\d+)?))? ?(?P<half>[ap]m)?$"
 _MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
 _DATE_AND_CLOCK = re.compile(
@@ -86,7 +86,7 @@ def with_clock(dates: Times, clocks: pa.DictionaryArray) -> Times:
 
 
 def only_dates(
-    name: str, times: Times, codes: pa.DictionaryArray | None, min_days: int, habits: TimeHabits
+    name: str, times: Times, codes: pa.DictionaryArray | None, column: Column, habits: TimeHabits
 ) -> pa.Array:
     """Which cells hold a date with no time of day. See Column.dated."""
     local = times.local.cast(pa.int64()).fill_null(1).to_numpy()
@@ -95,10 +95,10 @@ def only_dates(
     has_clock = ~midnight & _filled(times.local)
     if has_clock.any():
         habits.with_clock.add(name)
-    if not midnight.any() or (name not in habits.with_clock and len(np.unique(days[midnight])) >= min_days):
+    if not midnight.any() or (name not in habits.with_clock and len(np.unique(days[midnight])) >= column.min_days):
         return pa.array(midnight)
 
-    is_date = times.written_as_date & (not habits.midnight_looks_like_a_date)
+    is_date = times.written_as_date & (bool(column.clock) or not habits.midnight_looks_like_a_date)
     if codes is not None:
         code = codes.indices.fill_null(len(codes.dictionary)).to_numpy()
         is_clocked = np.zeros(len(codes.dictionary) + 1, bool)
@@ -106,7 +106,7 @@ def only_dates(
         rows = np.flatnonzero(midnight & ~is_clocked[code])
         code_days = np.unique(code[rows].astype(np.int64) << 32 | (days[rows] & 0xFFFFFFFF))
         day_counts = np.bincount(code_days >> 32, minlength=len(is_clocked))
-        is_date[rows] |= times.written_as_date[rows] | (day_counts[code[rows]] >= _DAYS_THAT_SHOW_DATES)
+        is_date[rows] |= times.written_as_date[rows] | (day_counts[code[rows]] >= DAYS_THAT_SHOW_DATES)
     return pa.array(is_date)
 
 

@@ -5,6 +5,9 @@ from datetime import datetime, timedelta
 
 import numpy as np
 
+from beam_jobs.prediction import read_histories
+from beam_jobs.settings import Settings
+from hetev_core.tables import Reading
 from tfrecords_spec.histories import OUTCOMES
 
 START = datetime(2024, 3, 1)
@@ -41,15 +44,23 @@ def events_in(timelines):
     return found
 
 
-def events_of(lake):
-    return [event for shard in lake.events.shards for event in events_in(lake.timelines(shard))]
+def read(source, **options):
+    """The Histories of each shard, with no pipeline to wait for."""
+    return list(read_histories(str(source), Settings(reading=Reading.of(**options))))
 
 
-def stays_of(lake, unit="admission"):
+def stored(lake):
+    return [lake.histories(shard) for shard in lake.events.shards]
+
+
+def events_of(shards):
+    return [event for histories in shards for event in events_in(histories.timelines)]
+
+
+def stays_of(shards, unit="admission"):
     """As (start, end), in hours after START, and for an admission its outcome."""
     found = []
-    for shard in lake.events.shards:
-        stays = lake.histories(shard).stays(unit)
+    for stays in (histories.stays(unit) for histories in shards):
         for start, end, outcome in zip(stays.start, stays.end, stays.outcome, strict=True):
             found.append((hours(start), hours(end), *([OUTCOMES[outcome]] if unit == "admission" else [])))
     return found

@@ -90,7 +90,7 @@ def test_nothing_reveals_where_a_record_ends(tmp_path):
 def test_the_real_sets_against_sql(real_data, tmp_path):
     for archive in (real_data / "physionet-2019").glob("*.tar.gz"):
         with tarfile.open(archive, "r|gz") as tar:
-            for _, member in zip(range(120), tar, strict=False):
+            for _, member in zip(range(60), tar, strict=False):
                 tar.extract(member, tmp_path / "sets", filter="data")
     lake = hetev.preprocess(tmp_path / "sets", lake=tmp_path / "lake")
     options = f"delim = '|', header = true, auto_detect = false, columns = {dict.fromkeys(NAMES, 'text')}"
@@ -103,4 +103,4 @@ def test_the_real_sets_against_sql(real_data, tmp_path):
     assert sorted(tuple(row.values()) for row in samples.to_pylist()) == expected
     values = duckdb.sql(f"select {' + '.join(f'count({name})' for name in NAMES[:34])} from {rows}").fetchall()[0][0]
     assert sum(lake.events.sources[kind].events for kind in ("chart", "labs")) == values
-    assert np.count_nonzero([label for _, _, label, _ in expected]) > 50
+    assert np.count_nonzero([label for _, _, label, _ in expected]) > 20

@@ -51,7 +51,7 @@ def describes_the_stay(cells: pa.Array, stay: np.ndarray) -> bool:
     return not changes.any() and bool(np.any((highest >= 0) & (rows >= 3)))
 
 
-def names_the_measure(words: pa.Array, values: pa.Array, occasion: np.ndarray) -> bool:
+def names_the_measure(words: pa.Array, values: pa.Array, occasion: np.ndarray, least_rows: int) -> bool:
     """Whether `words` say what each of `values` is, as a long table's codes do.
 
     They do if they tell apart the rows of one patient and time, or if each word has numbers of its own size.
@@ -65,5 +65,5 @@ def names_the_measure(words: pa.Array, values: pa.Array, occasion: np.ndarray) -
         return True
     commonest = np.argsort(-np.bincount(code.indices[code.present]))[:20]
     groups = [np.abs(number[(code.indices == index) & ~np.isnan(number)]) for index in commonest]
-    medians = [np.median(group) for group in groups if len(group)]
+    medians = [np.median(group) for group in groups if len(group) >= least_rows]
     return bool(medians and max(medians) > 4 * min(medians) > 0)

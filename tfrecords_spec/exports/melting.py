@@ -7,6 +7,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from hetev_core.tables import NUMBER, RESULT, TEXT, TIME
+from hetev_core.tables.times import DAY, DAYS_THAT_SHOW_DATES
+from tfrecords_spec.coded import integers
 from tfrecords_spec.event_columns import CARRIED, canonical_events
 from tfrecords_spec.events import AGE, BIRTH
 from tfrecords_spec.exports.shapes import Shape
@@ -20,10 +22,11 @@ def shape_events(shape: Shape, batch: pa.RecordBatch) -> Iterator[pa.RecordBatch
         code = _codes([shape.only_code], [len(batch)])
         yield canonical_events(batch.set_column(batch.schema.get_field_index("code"), "code", code))
     if shape.measures:
-        yield _melted(batch, list(shape.measures), "time")
+        # In a workbook, a cell with only a date looks like any other midnight.
+        yield _melted(batch, list(shape.measures), "time", 1 if shape.in_workbook else DAYS_THAT_SHOW_DATES)
     stay_start = next((role for role in ("admission_time", "icu_start") if role in shape.roles), None)
     if shape.untimed:
-        yield _melted(batch, shape.untimed, stay_start)
+        yield _melted(batch, shape.untimed, stay_start, DAYS_THAT_SHOW_DATES)
     if not shape.has_events:  # Beside events, a stay's start is repeated on every row.
         for role, code in (("admission_time", "HOSPITAL_ADMISSION"), ("icu_start", "ICU_ADMISSION")):
             if role in shape.roles:
@@ -31,7 +34,7 @@ def shape_events(shape: Shape, batch: pa.RecordBatch) -> Iterator[pa.RecordBatch
     yield from _demographics(shape, batch, stay_start or ("time" if shape.has_events else None))
 
 
-def _melted(batch: pa.RecordBatch, names: list[str], time: str | None) -> pa.RecordBatch:
+def _melted(batch: pa.RecordBatch, names: list[str], time: str | None, min_days: int) -> pa.RecordBatch:
     """An event for each filled cell of those columns, with the column's name as its code."""
     rows = [np.flatnonzero(batch[f"measure {name}"].is_valid().to_numpy(zero_copy_only=False)) for name in names]
     results, units = [], []
@@ -39,10 +42,15 @@ def _melted(batch: pa.RecordBatch, names: list[str], time: str | None) -> pa.Rec
         results.append(batch[f"measure {name}"].take(filled))
         has_units = f"unit {name}" in batch.schema.names
         units.append(batch[f"unit {name}"].take(filled) if has_units else pa.nulls(len(filled), TEXT.type))
-    keys = _keys(batch, time).take(np.concatenate(rows))
+    keys = _keys(batch, time)
+    days, into_day = np.divmod(integers(keys["time"]), DAY)
+    # A measure that is at midnight day after day, and at no other time, has dates that were stored as times.
+    dated = [not into_day[filled].any() and len(np.unique(days[filled])) >= min_days for filled in rows]
+    keys, counts = keys.take(np.concatenate(rows)), [len(filled) for filled in rows]
     nothing = pa.nulls(len(keys), RESULT.type)
     columns = {
-        "code": _codes([name.strip() for name in names], [len(filled) for filled in rows]),
+        "time_is_date": pc.or_(keys["time_is_date"], np.repeat(dated, counts)),
+        "code": _codes([name.strip() for name in names], counts),
         "numeric_value": nothing,
         "text_value": nothing,
         "value": pa.concat_arrays(results),

@@ -21,6 +21,7 @@ class Shape:
     left_out: dict[str, str] = field(default_factory=dict)  # why
     only_code: str | None = None  # of a table of one measure, whose column is just called `value`
     not_read: str = ""  # why the whole table is left out
+    in_workbook: bool = False
     five_columns: bool = False
 
     def in_five_columns(self) -> "Shape":

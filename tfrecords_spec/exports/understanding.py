@@ -9,7 +9,8 @@ import pyarrow as pa
 
 from hetev_core.errors import DataError
 from hetev_core.tables import IGNORE, TIME, Reading, plain_name
-from hetev_core.tables.columns import find_columns, locate
+from hetev_core.tables.columns import NO_HEADER, find_columns, locate
+from hetev_core.tables.workbooks import is_workbook
 from tfrecords_spec import leaks
 from tfrecords_spec.coded import Text
 from tfrecords_spec.event_columns import check_no_values_in, holds_numbers
@@ -23,16 +24,17 @@ _IDENTIFYING = re.compile(
     r"^unnamed|^(row|index|mrn|ssn|nhs number|(patient|first|last|full|sur|fore)? ?name|address|phone|e ?mail)$"
     r"|(^| )(id|key|zip|postcode|by)$"
 )
-_NOTES = re.compile(r"^(text|note text|transcription|notes?|report|comments?)$")
+_NOTES = re.compile(r"^(text|note text|transcription|notes?|report|comments?|remarks?)$")
 _OUTCOME = re.compile(r"^(y|target|class|status)$")
 _UNIT_ENDING = re.compile(r"(units?|uom)$")
+_NO_SUBJECT = "it has no subject_id"
 _ASK = "; --column input=NAME lets it in"
 
 Sample = dict[str, pa.Array]
 
 
-def understand(path: str, first_rows: list[tuple[str, pa.Array]], reading: Reading, name: str = "value") -> Shape:
-    """The Shape of a table, from TableReader.first_rows. `name` is the code of a table that has only values."""
+def understand(path: str, first_rows: list[tuple[str, pa.Array]], reading: Reading, name: str = "") -> Shape:
+    """The Shape of a table, from TableReader.first_rows. A table of bare values takes `name` as its code."""
     header = [column for column, _ in first_rows]
     sample = {column: cells.slice(0, _SAMPLE_ROWS) for column, cells in first_rows}
     inputs = [column for column in header if reading.names(INPUT, column)]
@@ -40,11 +42,11 @@ def understand(path: str, first_rows: list[tuple[str, pa.Array]], reading: Readi
     if "subject_id" not in roles:
         if "time" in roles or "admission_time" in roles:
             raise _no_column(path, "subject_id")
-        return Shape(header, not_read="it has no subject_id")
+        return Shape(header, not_read=_NO_SUBJECT)
     if "prediction_time" in roles and "time" not in roles:
         return Shape(header, not_read="it holds labels, which --labels takes")
 
-    shape = Shape(header, roles, clocks)
+    shape = Shape(header, roles, clocks, in_workbook=is_workbook(path))
     shape = _with_stays_checked(path, shape, sample)
     if "time" not in roles and "known_time" in roles:
         shape = _renamed(shape, "known_time", "time")
@@ -54,10 +56,11 @@ def understand(path: str, first_rows: list[tuple[str, pa.Array]], reading: Readi
     return shape
 
 
-def no_events(path: str) -> DataError:
+def no_events(path: str, shape: Shape) -> DataError:
     return DataError(
         f"{path} holds no events. They need the columns subject_id and time, and either code or a column for each "
         "measure. If a column has another name, give it as in --column time=NAME."
+        + (NO_HEADER if shape.not_read == _NO_SUBJECT else "")
     )
 
 
@@ -111,6 +114,10 @@ def _timed(path: str, shape: Shape, sample: Sample, reading: Reading, name: str)
                 f"{path} has no column code, to say what each value is. If that is {candidates[0]}, pass "
                 f"--column 'code={candidates[0]}'."
             )
+        units = contents.as_text(sample[roles["unit"]]).values if "unit" in roles else []
+        occasions = _groups(shape, sample, ["subject_id", "time"], list(shape.clocks.values()))
+        if not name or len(units) > 2 or len(occasions) > 1.1 * len(np.unique(occasions)):  # several measures
+            raise _no_column(path, "code")
         return replace(_rest_left_out(shape, reading, "it has no role"), only_code=name)
     kept = {role: column for role, column in roles.items() if role not in ("code", "unit")}
     return _wide(path, replace(shape, roles=kept), sample, reading)
@@ -155,8 +162,9 @@ def _check_not_long(path: str, shape: Shape, sample: Sample, measures: list[str]
     if not 0 < len(numeric) <= 3:  # a value, and perhaps its reference range
         return
     occasion = _groups(shape, sample, ["subject_id", "time"], list(shape.clocks.values()))
+    least_rows = 1 if len(numeric) == 1 else 10  # Several numbers make a wide table likelier.
     for words in measures:
-        if words not in numeric and contents.names_the_measure(sample[words], sample[numeric[0]], occasion):
+        if words not in numeric and contents.names_the_measure(sample[words], sample[numeric[0]], occasion, least_rows):
             raise DataError(
                 f"{path} has no column code, and {words} seems to say what {numeric[0]} is. If so, pass "
                 f"--column 'code={words}' --column 'value={numeric[0]}'. If each column is a measure of its own, "
