@@ -4,7 +4,7 @@ import pkgutil
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, Self
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, Self, TypeVar
 
 import msgspec
 
@@ -20,6 +20,9 @@ if TYPE_CHECKING:
     from keras_models.training.dataset import Dataset
     from tfrecords_spec.samples import Samples
 
+T = TypeVar("T")
+_TUNING_RATE = 1 / 3
+
 
 class BuiltIn(NamedTuple):
     home: str  # below keras_models. It is imported only when needed, as TensorFlow takes seconds
@@ -28,9 +31,9 @@ class BuiltIn(NamedTuple):
 
 MODELS = {
     "helstm": BuiltIn("networks.helstm:HELSTM", names.HELSTM),
-    "lstm": BuiltIn("networks.helstm:LSTM", names.LSTM),
+    "lstm": BuiltIn("networks.helstm:LSTM", names.FORWARD_NETWORK),
     "phased-lstm": BuiltIn("networks.helstm:PhasedLSTM", names.PHASED_LSTM),
-    "clockwork": BuiltIn("networks.clockwork:Clockwork", names.NETWORK),
+    "clockwork": BuiltIn("networks.clockwork:Clockwork", names.FORWARD_NETWORK),
     "retain": BuiltIn("networks.retain:Retain", names.NETWORK),
     "independent-lstm": BuiltIn("networks.independent_lstm:IndependentLSTM", names.NETWORK),
     "shared-lstm": BuiltIn("networks.shared_lstm:SharedLSTM", names.NETWORK),
@@ -51,9 +54,10 @@ class Job:
     settings: Settings
     seed: int
     folder: Path  # holds checkpoints meanwhile, and those of an interrupted job on `--resume`
-    progress: Any = None
+    init: Any = None  # an earlier model of the same kind and vocabulary, to go on from
     history: list["Epoch"] = field(default_factory=list)
     best_epoch: int | None = None
+    remarks: list[str] = field(default_factory=list)  # sentences for the user
 
 
 class EventModel(Protocol):
@@ -124,12 +128,25 @@ def settings_for(model: str, preset: str = "default", changes: Mapping[str, Any]
             raise DataError(f"{model} has no setting {name}. Its settings are: {', '.join(sorted(known))}.")
     settings = choose_settings(preset, **given)
     for name in given:
-        if name in names.NEEDS and not getattr(settings, names.NEEDS[name]):
-            raise DataError(f"The setting {name} does nothing while {names.NEEDS[name]} is off.")
-    if "history_events" not in known:
-        return msgspec.structs.replace(
-            settings, max_events=settings.max_events if "max_events" in given else settings.reach, history_events=0
-        )
+        if _is_switched_off(name, msgspec.structs.asdict(settings), known):
+            switches = " or ".join(switch for switch in names.NEEDS[name] if switch in known)
+            raise DataError(f"The setting {name} does nothing unless {switches} is on.")
+    return settings
+
+
+def tuning_settings(
+    model: str, earlier: Mapping[str, Any], changes: Mapping[str, Any] | None = None, preset: str = "default"
+) -> Settings:
+    """The settings for training a run further: its own, smaller steps, and changes that keep its shape."""
+    inherited = {name: value for name, value in earlier.items() if name in setting_names(model)}
+    before = settings_for(model, preset, inherited)
+    given = {name.replace("-", "_"): value for name, value in (changes or {}).items() if value is not None}
+    if "learning_rate" in inherited:
+        inherited["learning_rate"] *= _TUNING_RATE
+    settings = settings_for(model, preset, inherited | given)
+    for name in names.OF_SHAPE:
+        if getattr(settings, name) != getattr(before, name):
+            raise DataError(f"The setting {name} must stay {getattr(before, name)}, as in the run that --init names.")
     return settings
 
 
@@ -139,7 +156,20 @@ def acting_settings(model: str, settings: Settings | Mapping[str, Any]) -> dict[
     if model not in MODELS and model not in OWN_NETWORKS:
         return stated  # another program's network, whose run recorded only what acted
     known = setting_names(model)
-    if "history_events" in stated and "history_events" not in known:
-        stated["max_events"] = max(stated["max_events"], stated["history_events"])
-    switched_off = {name for name, switch in names.NEEDS.items() if not stated.get(switch, True)}
-    return {name: value for name, value in stated.items() if name in known and name not in switched_off}
+    idle = {name for name in Settings.__struct_fields__ if name not in known or _is_switched_off(name, stated, known)}
+    return {name: value for name, value in stated.items() if name not in idle}
+
+
+def _is_switched_off(name: str, stated: Mapping[str, Any], known: tuple[str, ...]) -> bool:
+    switches = [switch for switch in names.NEEDS.get(name, ()) if switch in known]
+    return bool(switches) and not any(stated.get(switch, True) for switch in switches)
+
+
+def require_continuable(job: Job, kind: type[T]) -> T | None:
+    """The job's earlier model, if it has one, and if that is of this very class."""
+    if job.init is not None and type(job.init) is not kind:
+        raise DataError(
+            "The run that --init names is of another model or from release 0.2.0, so it can be recalibrated but not"
+            " trained further. Train it again with this release."
+        )
+    return job.init

@@ -18,6 +18,7 @@ from hetev_core.errors import DataError
 from hetev_core.event_runs import AGE_INPUT, PROBABILITY, TUNING, VOCABULARY, read_record
 from hetev_core.progress import step
 from hetev_core.tables import MAX_UNREADABLE_PERCENT, Reading
+from keras_models import format_1
 from keras_models.codes import CodeReader, is_named
 from keras_models.input_checks import FEWEST_PATIENTS, InputCheck
 from keras_models.models import EventModel, model_class, model_name
@@ -68,7 +69,8 @@ class TrainedRun:
 
     def read_model(self) -> EventModel:
         with runs.restoring(self.folder):
-            return model_class(self.record.model).restore(self.folder)
+            old_model = format_1.restore(self.record.model, self.folder)
+            return old_model or model_class(self.record.model).restore(self.folder)
 
     @cached_property
     def own_patients(self) -> OwnPatients | None:

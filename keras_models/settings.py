@@ -1,6 +1,5 @@
 """Everything that decides how an event model is trained, apart from its data and seed."""
 
-from collections.abc import Mapping
 from typing import Annotated, Any, get_args
 
 import msgspec
@@ -9,6 +8,8 @@ from msgspec import Meta, Struct, structs
 from hetev_core.errors import DataError
 from tfrecords_spec.windows import MAX_EVENTS
 
+WHOLE_HISTORY = 2**31
+
 
 def _takes(description: str, **limits: Any) -> Meta:
     return Meta(description=description, **limits)
@@ -16,7 +17,6 @@ def _takes(description: str, **limits: Any) -> Meta:
 
 Count = Annotated[int, _takes("a whole number from 1 to 1,000,000,000", ge=1, le=10**9)]
 Events = Annotated[int, _takes("a whole number from 3 to 1,000,000,000", ge=3, le=10**9)]
-CountOrZero = Annotated[int, _takes("a whole number from 0 to 1,000,000,000", ge=0, le=10**9)]
 Width = Annotated[int, _takes("a whole number from 1 to 2,048", ge=1, le=2048)]
 WidthOrZero = Annotated[int, _takes("a whole number from 0 to 2,048", ge=0, le=2048)]
 Leaves = Annotated[int, _takes("a whole number from 2 to 4,096", ge=2, le=4096)]
@@ -32,7 +32,7 @@ Exponents = Annotated[tuple[_Exponent, _Exponent], _takes("two rising numbers fr
 class Settings(Struct, frozen=True, kw_only=True):
     """The defaults of this class are the paper's. None leaves a choice to the data. docs/models.md explains each."""
 
-    max_events: Events = MAX_EVENTS
+    max_events: Events | None = MAX_EVENTS  # None: the whole history
     min_count: Count | None = None
     calibrate: Switch = False
 
@@ -50,14 +50,16 @@ class Settings(Struct, frozen=True, kw_only=True):
     epoch_samples: Count | None = None  # None: all
 
     # What the default preset adds to networks
-    history_events: CountOrZero = 0  # how far back summaries reach, where that is past the window
+    one_pass: Switch = False  # a patient's samples share one walk over the events
+    thinning: Switch = False  # an epoch passes over most negatives, where they are many
     summary_path: Switch = False
     magnitudes: Switch = False
-    pooling: Switch = False
     forecast_weight: Weight = 0.0
     type_dropout: DropRate = 0.0
+    dropout: DropRate = 0.0  # in the layers that read out a state or the summaries
     weight_decay: Weight = 0.0
-    anneal_epochs: CountOrZero = 0  # 0: a constant learning rate
+    annealing: Switch = False  # the learning rate falls along a cosine
+    averaging: DropRate = 0.0  # the weights are a moving average over about this share of all steps
     tolerance: Weight = 0.0  # a later epoch wins unless its tuning loss is higher by this share
 
     # Boosted trees
@@ -65,7 +67,7 @@ class Settings(Struct, frozen=True, kw_only=True):
     leaves: Leaves | None = None
     shrinkage: Share | None = None
     leaf_samples: Count | None = None
-    column_share: Share = 0.2
+    column_share: Share | None = None
 
     # Logistic regression
     penalty: Positive | None = None
@@ -73,43 +75,58 @@ class Settings(Struct, frozen=True, kw_only=True):
     @property
     def reach(self) -> int:
         """How many of a sample's last events any part of a model reads."""
-        return max(self.max_events, self.history_events)
+        return self.max_events or WHOLE_HISTORY
 
 
 # The names of the settings that act on each kind of model.
 EVERY_MODEL = ("max_events", "min_count", "calibrate")
 NETWORK = (
     *EVERY_MODEL,
-    *("embedding", "units", "magnitudes", "summary_path", "history_events", "type_dropout"),
-    *("batch_size", "learning_rate", "weight_decay", "epochs", "epoch_samples", "patience", "tolerance"),
+    *("embedding", "units", "magnitudes", "summary_path", "type_dropout", "dropout", "weight_decay", "averaging"),
+    *("batch_size", "learning_rate", "annealing", "epochs", "epoch_samples", "thinning", "patience", "tolerance"),
 )
-LSTM = (*NETWORK, "pooling", "forecast_weight")
-PHASED_LSTM = (*LSTM, "log_period_range", "open_ratio")
+FORWARD_NETWORK = (*NETWORK, "one_pass", "forecast_weight")
+PHASED_LSTM = (*FORWARD_NETWORK, "log_period_range", "open_ratio")
 HELSTM = (*PHASED_LSTM, "phase_gate", "filter_units")
 TREES = (*EVERY_MODEL, "trees", "leaves", "shrinkage", "leaf_samples", "column_share")
 LOGISTIC = (*EVERY_MODEL, "penalty")
 ENSEMBLE = tuple(dict.fromkeys(HELSTM + TREES))
 
-NEEDS = {"log_period_range": "phase_gate", "open_ratio": "phase_gate", "history_events": "summary_path"}
-"""A setting that acts only while another is on."""
+NEEDS = {
+    "log_period_range": ("phase_gate",),
+    "open_ratio": ("phase_gate",),
+    "forecast_weight": ("one_pass",),
+    "dropout": ("one_pass", "summary_path"),
+}
+"""A setting that acts only while one of these others is on."""
+OF_SHAPE = (
+    *("min_count", "embedding", "units", "filter_units", "phase_gate", "log_period_range", "open_ratio"),
+    *("one_pass", "summary_path", "magnitudes"),
+)
+"""Those that decide a network's weights or their first values, and so cannot change when it is trained further."""
 
 PRESETS = {
     "default": Settings(
+        max_events=None,
+        calibrate=True,
+        embedding=24,
+        units=48,
         open_ratio=1.0,
-        batch_size=96,
+        batch_size=64,
         learning_rate=0.03,
-        epochs=24,
-        epoch_samples=50_000,
-        history_events=5000,
+        epochs=20,
+        epoch_samples=100_000,
+        one_pass=True,
+        thinning=True,
         summary_path=True,
         magnitudes=True,
-        pooling=True,
-        forecast_weight=10.0,
-        type_dropout=0.4,
+        forecast_weight=20.0,
+        type_dropout=0.35,
+        dropout=0.2,
         weight_decay=0.06,
-        anneal_epochs=24,
+        annealing=True,
+        averaging=0.12,
         tolerance=0.03,
-        calibrate=True,
     ),
     "paper": Settings(),
 }
@@ -120,13 +137,7 @@ def choose_settings(preset: str, **changes: Any) -> Settings:
     if preset not in PRESETS:
         raise DataError(f"There is no preset {preset!r}. Choose from: {', '.join(PRESETS)}.")
     given = {name: checked_value(name, value) for name, value in changes.items() if value is not None}
-    chosen = structs.replace(PRESETS[preset], **given)
-    return structs.replace(chosen, anneal_epochs=chosen.epochs) if chosen.anneal_epochs else chosen
-
-
-def read_settings(recorded: Mapping[str, Any]) -> Settings:
-    """Takes the settings in a run's record, of any released format, to a `Settings`."""
-    return msgspec.convert(recorded, Settings)
+    return structs.replace(PRESETS[preset], **given)
 
 
 def checked_value(name: str, value: Any) -> Any:

@@ -1,4 +1,4 @@
-"""Logistic regression on per-type summaries."""
+"""Logistic regression on running summaries."""
 
 from pathlib import Path
 from typing import Self
@@ -7,16 +7,17 @@ import numpy as np
 from msgspec import Struct
 from numpy.typing import NDArray
 
-from hetev_core.metrics import cross_entropy
 from hetev_core.progress import track
 from hetev_core.runs import read_json, write_json
-from keras_models.baselines.table import Columns
-from keras_models.models import Job
+from keras_models.baselines.screening import choose_columns
+from keras_models.baselines.table import TUNING_ROWS, choose_rows, room_for_types, score, table_of
+from keras_models.models import Job, require_continuable
 from tfrecords_spec.samples import Samples
+from tfrecords_spec.summaries import Columns
 
-COEFFICIENTS = "coefficients.json"
-_INVERSE_PENALTIES = (0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1.0)
-_WITHOUT_TUNING = 0.01
+COEFFICIENTS = "logistic.json"
+_PENALTIES = (1000.0, 300.0, 100.0, 30.0, 10.0, 3.0, 1.0)
+_WITHOUT_TUNING = 100.0
 
 
 class Logistic(Struct):
@@ -28,26 +29,28 @@ class Logistic(Struct):
 
     @classmethod
     def learn(cls, job: Job) -> Self:
-        from sklearn.linear_model import LogisticRegression
-        from threadpoolctl import threadpool_limits
+        """With `job.init`, the penalty pulls the weights towards that model's, and not towards 0."""
+        earlier = require_continuable(job, cls)
+        train, tuning = job.data.train, job.data.tuning
+        rows, tuning_rows = choose_rows(train, job.seed), choose_rows(tuning, 0, TUNING_ROWS)
+        columns = earlier.columns if earlier else choose_columns(job, room_for_types(rows))
+        table = _filled(table_of(train, rows.positions, columns))
+        tuning_table = _filled(table_of(tuning, tuning_rows.positions, columns))
+        centre = table.mean(0, np.float64)  # L-BFGS converges far sooner on centred columns
+        table -= centre
 
-        columns, train, tuning = Columns.fitting(job), job.data.train, job.data.tuning
-        rows, tuning_rows = (_filled(columns.table(samples)) for samples in (train, tuning))
-        centre = rows.mean(0)  # L-BFGS converges far sooner on centred columns
-        rows -= centre
-        regression, candidates = LogisticRegression(max_iter=500, warm_start=True), []
-        penalties = _INVERSE_PENALTIES if len(tuning) else [_WITHOUT_TUNING]
-        if job.settings.penalty:
-            penalties = [1 / job.settings.penalty]
-        for inverse_penalty in track(penalties, "Trying penalties"):
-            # As weights, since scikit-learn 1.10 renamed the parameter for the penalty.
-            with threadpool_limits(1):  # NumPy's and SciPy's threads fight over the cores, and take five times as long
-                regression.fit(rows, train.labels, sample_weight=np.full(len(rows), inverse_penalty, np.float32))
-            weights, intercept = regression.coef_[0], regression.intercept_[0]
-            fitted = cls(columns, weights.tolist(), float(intercept - centre @ weights))
-            risks = regression.predict_proba(tuning_rows - centre)[:, 1] if len(tuning) else []
-            candidates.append((cross_entropy(tuning.labels, risks) or 0, fitted))
-        best = min(candidates, key=lambda candidate: candidate[0])[1]
+        penalties = _PENALTIES if len(tuning) else [_WITHOUT_TUNING]
+        prior = np.array(earlier.weights) if earlier else np.zeros(columns.width)
+        fitted, best, lowest_loss = np.append(prior, 0), None, np.inf
+        for penalty in track([job.settings.penalty] if job.settings.penalty else penalties, "Trying penalties"):
+            fitted = fit_logistic(table, rows.labels, penalty, prior, start=fitted)
+            weights = fitted[:-1]
+            candidate = cls(columns, weights.tolist(), float(fitted[-1] - centre @ weights - rows.shift))
+            loss = _cross_entropy(candidate._score(tuning_table) + tuning_rows.shift, tuning_rows.labels)
+            if loss >= lowest_loss:
+                break  # weaker penalties would only fit more noise, and take longest
+            best, lowest_loss = candidate, loss
+        assert best is not None
         write_json(job.folder / COEFFICIENTS, best)
         return best
 
@@ -56,10 +59,38 @@ class Logistic(Struct):
         return read_json(folder / COEFFICIENTS, cls)
 
     def log_odds(self, samples: Samples) -> NDArray[np.float64]:
-        weights = np.array(self.weights)
-        return self.columns.score(samples, lambda rows: (_filled(rows) * weights).sum(1) + self.intercept)
+        return score(samples, self.columns, self._score)
+
+    def _score(self, table: NDArray[np.float32]) -> NDArray[np.float64]:
+        return (_filled(table) * np.array(self.weights)).sum(1) + self.intercept
 
 
-def _filled(rows: NDArray[np.float32]) -> NDArray[np.float32]:
-    rows[np.isnan(rows)] = 0
-    return rows
+def fit_logistic(
+    table: NDArray[np.float32], labels: NDArray[np.bool_], penalty: float, prior: NDArray, start: NDArray
+) -> NDArray[np.float64]:
+    """Minimises the summed cross-entropy plus `penalty / 2 * |weights - prior|²`.
+
+    `start` and the result hold the weights and then the intercept, which has no penalty.
+    """
+    from scipy.optimize import minimize
+    from scipy.special import expit
+
+    def mean_loss(fitted: NDArray[np.float64]) -> tuple[float, NDArray[np.float64]]:
+        weights, intercept = fitted[:-1], fitted[-1]
+        # Not `@`: NumPy's BLAS threads and SciPy's would fight over the cores, and take five times as long.
+        z = np.einsum("rc,c->r", table, weights.astype(np.float32)) + intercept
+        errors, distance = expit(z) - labels, weights - prior
+        loss = _cross_entropy(z, labels) + penalty / 2 * (distance**2).sum()
+        gradient = np.einsum("rc,r->c", table, errors.astype(np.float32)) + penalty * distance
+        return loss / len(table), np.append(gradient, errors.sum()) / len(table)
+
+    return minimize(mean_loss, start, jac=True, method="L-BFGS-B", options={"maxiter": 500, "gtol": 1e-4}).x
+
+
+def _cross_entropy(log_odds: NDArray[np.float64], labels: NDArray[np.bool_]) -> float:
+    return float((np.logaddexp(0, log_odds) - labels * log_odds).sum())
+
+
+def _filled(table: NDArray[np.float32]) -> NDArray[np.float32]:
+    table[np.isnan(table)] = 0
+    return table

@@ -7,6 +7,7 @@ from keras import ops
 from keras_models.layers.cells import Cell, State
 from keras_models.layers.operands import Tensor, Tensors
 from keras_models.networks.base import Network
+from keras_models.settings import FORWARD_NETWORK
 
 MODULES = 8
 
@@ -33,10 +34,12 @@ class ClockworkCell(Cell):
 
 @keras.saving.register_keras_serializable("hetev")
 class Clockwork(Network):
+    setting_names = FORWARD_NETWORK
+
     def assemble(self) -> int:
         self.rnn = self.recurrent(ClockworkCell(self.settings.units))
         return self.settings.units
 
-    def represent(self, window: Tensors, training: bool) -> Tensor:
-        position = ops.cumsum(ops.ones_like(window["hours"]), axis=1) - 1
-        return self.walk(self.rnn, window, training, time=position)[0][0]
+    def represent(self, batch: Tensors, training: bool) -> Tensor:
+        position = ops.cumsum(ops.ones_like(batch["hours"]), axis=1) - 1
+        return self.last_outputs(self.rnn, batch, training, time=position)

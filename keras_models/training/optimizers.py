@@ -1,4 +1,4 @@
-"""The optimisers of a network: Adam as in the paper, or AdamW on a cosine schedule."""
+"""The optimisers of a network: Adam as in the paper, or with weight decay, a cosine schedule and averaged weights."""
 
 import math
 from typing import Any
@@ -6,32 +6,40 @@ from typing import Any
 import keras
 
 from keras_models.settings import Settings
+from keras_models.training.batches import EpochPlan
 
-_SUMMARY_RATE = 1 / 60
-"""The summary path fits in far fewer steps than the recurrent layer."""
+_READOUT_RATE = 1 / 60
+"""A `Readout` fits in far fewer steps than the recurrent layer."""
 _USUAL_STEPS = 900
 """The learning rate suits a run of this length. A longer run takes smaller steps."""
 
 
-def optimizers_for(
-    recurrent: list[Any], summary: list[Any], settings: Settings, epoch_steps: int
-) -> list[tuple[Any, list[Any]]]:
+def optimizers_for(network: Any, settings: Settings, plan: EpochPlan) -> list[tuple[Any, list[Any]]]:
     """Each optimiser with the variables that it moves."""
-    groups = [(_optimizer(recurrent, 1, settings, epoch_steps), recurrent)]
-    if summary:
-        groups.append((_optimizer(summary, _SUMMARY_RATE, settings, epoch_steps), summary))
+    readout = [variable for layer in network.readouts() for variable in layer.trainable_variables]
+    readout_ids = {id(variable) for variable in readout}
+    recurrent = [variable for variable in network.trainable_variables if id(variable) not in readout_ids]
+    steps = settings.epochs * plan.steps
+    groups = [(_optimizer(recurrent, 1, settings, steps), recurrent)]
+    if readout:
+        # A batch of walks with many samples each has a surer gradient, and bears larger steps.
+        relative_rate = _READOUT_RATE * plan.samples_per_walk**0.75
+        groups.append((_optimizer(readout, relative_rate, settings, steps), readout))
     return groups
 
 
-def _optimizer(variables: list[Any], relative_rate: float, settings: Settings, epoch_steps: int) -> Any:
+def _optimizer(variables: list[Any], relative_rate: float, settings: Settings, steps: int) -> Any:
     rate: Any = settings.learning_rate * relative_rate
-    if not settings.anneal_epochs:
-        optimizer = keras.optimizers.Adam(rate, weight_decay=settings.weight_decay / relative_rate or None)
-    else:
-        steps = settings.anneal_epochs * epoch_steps
+    options: dict[str, Any] = {}
+    if settings.annealing:
         peak, warm_up = rate * min(1, math.sqrt(_USUAL_STEPS / steps)), min(20, steps // 4)
         rate = keras.optimizers.schedules.CosineDecay(0.0, steps - warm_up, warmup_target=peak, warmup_steps=warm_up)
-        optimizer = keras.optimizers.Adam(rate, beta_2=0.99, weight_decay=settings.weight_decay / relative_rate)
-        optimizer.exclude_from_weight_decay(var_names=["bias", "period", "shift", "open_ratio", "_gate"])
+        options["beta_2"] = 0.99
+    if settings.weight_decay:
+        options["weight_decay"] = settings.weight_decay / relative_rate  # so that all weights shrink alike
+    if settings.averaging:
+        options |= {"use_ema": True, "ema_momentum": 1 - 1 / max(1, settings.averaging * steps)}
+    optimizer = keras.optimizers.Adam(rate, **options)
+    optimizer.exclude_from_weight_decay(var_names=["bias", "period", "shift", "open_ratio", "_gate"])
     optimizer.build(variables)
     return optimizer

@@ -8,7 +8,7 @@ from msgspec import structs
 from hetev_core.errors import DataError
 from hetev_core.event_runs import Recipe
 from keras_models.codes import ALL, CONCEPTS_ONLY, RAW
-from keras_models.models import acting_settings, model_name, settings_for
+from keras_models.models import acting_settings, model_name, settings_for, tuning_settings
 from keras_models.settings import Settings
 from keras_models.training.origins import TUNED, Adaptation
 from tfrecords_spec.lake import Lake
@@ -54,7 +54,7 @@ def adapted_recipe(
     """The recipe of a run that starts from another. By default it has that run's task."""
     old = adaptation.run.record
     if adaptation.how == TUNED:
-        acting = acting_settings(old.model, settings_for(old.model, old.preset, {**old.settings, **settings}))
+        acting = acting_settings(old.model, tuning_settings(old.model, old.settings, settings, old.preset))
     elif settings:
         raise DataError(f"The setting {next(iter(settings))} does nothing when only the calibration is fitted.")
     else:

@@ -156,7 +156,7 @@ class RunBuilder:
             history=job.history,
             best_epoch=job.best_epoch,
             calibration=calibration,
-            remarks=[*(division.remarks if division else ()), *data.remarks, *_remarks(recipe, data)],
+            remarks=[*(division.remarks if division else ()), *data.remarks, *job.remarks, *_remarks(recipe, data)],
             hetev_version=version("hetev"),
             checksums=run_folder.model_checksums(folder),
         )

@@ -1,4 +1,7 @@
-"""The training loop of every network: tf.data batches, early stopping, and a checkpoint after each epoch."""
+"""The training loop of every network: tf.data batches, early stopping, and a checkpoint after each epoch.
+
+Keras' own `fit` is slower here, and its backup lacks the dropout's random state, so a resumed run would differ.
+"""
 
 import time
 from collections.abc import Iterator
@@ -8,6 +11,7 @@ from zipfile import BadZipFile
 import msgspec
 import numpy as np
 import tensorflow as tf
+from numpy.typing import NDArray
 
 from hetev_core.errors import DataError
 from hetev_core.event_runs import Calibration, Epoch
@@ -16,28 +20,39 @@ from hetev_core.metrics import cross_entropy
 from hetev_core.progress import track
 from keras_models.layers.operands import Tensor, Tensors
 from keras_models.models import Job
-from keras_models.training.batches import epoch_batches
+from keras_models.training.batches import EpochPlan
 from keras_models.training.optimizers import optimizers_for
+from tfrecords_spec.ragged import starts
+from tfrecords_spec.samples import Samples
 
-_ALONG_THE_WINDOW = {"type", "category", "value", "hours"}
+_ALONG_THE_WALK = {"type", "category", "value", "hours"}
+_CHECKED_WALKS, _CHECKED_SAMPLES = 2000, 20_000
 
 
 def signature_of(batch: dict[str, Any]) -> dict[str, tf.TensorSpec]:
     """Fits batches like this one, of any size and any length."""
-    free = {name: 2 if name in _ALONG_THE_WINDOW else 1 for name in batch}
-    return {name: tf.TensorSpec([None] * free[name] + [*a.shape[free[name] :]], a.dtype) for name, a in batch.items()}
+    signature = {}
+    for name, array in batch.items():
+        free_axes = 2 if name in _ALONG_THE_WALK else 1
+        signature[name] = tf.TensorSpec([None] * free_axes + list(array.shape[free_axes:]), array.dtype)
+    return signature
 
 
 class Trainer:
+    """Trains a `Network` on a job's data, going on from the checkpoint in its folder if there is one."""
+
     def __init__(self, network: Any, job: Job) -> None:
         self.network, self.job, self.settings = network, job, job.settings
-        summary = network.summary_path.trainable_variables if network.summary_path else []
-        recurrent = [variable for variable in network.trainable_variables if id(variable) not in map(id, summary)]
-        rng = np.random.default_rng(0)
-        self.optimizers = optimizers_for(recurrent, summary, self.settings, len(self._batches(rng)))
+        train, tuning = job.data.train, job.data.tuning
+        window_lengths = None if network.one_pass else train.lengths
+        self.plan = EpochPlan(network.walk_first(train), train.labels, self.settings, window_lengths)
+        self.optimizers = optimizers_for(network, self.settings, self.plan)
+        checked = _a_part_of(network.walk_first(tuning)) if self.settings.thinning else np.arange(len(tuning))
+        # As a plain Samples this reads nothing yet, and keeps sharing the split's file.
+        self.tuning, self.tuning_labels = Samples.__getitem__(tuning, checked), tuning.labels[checked]
         self.best_weights = network.get_weights()
         self.checkpoint = job.folder / ".checkpoint.npz"
-        self.signature = signature_of(network.training_batch(job.data.train[:1], [0], rng))
+        self.signature = signature_of(network.training_batch(train[:1], train.labels[:1], np.random.default_rng(0)))
         self.step = tf.function(self._step, autograph=False).get_concrete_function(self.signature)
 
     def run(self) -> None:
@@ -46,9 +61,15 @@ class Trainer:
         if self.checkpoint.exists():
             self._restore()
         while len(job.history) < min(settings.epochs, self._best_epoch() + settings.patience):
-            job.history.append(self._epoch(len(job.history) + 1))
-            if self._best_epoch() == len(job.history):
+            epoch = self._epoch(len(job.history) + 1)
+            moving_weights = self.network.get_weights()
+            for optimizer, variables in self.optimizers:
+                optimizer.finalize_variable_values(variables)  # puts the averages in, if it keeps any
+            epoch.tuning_loss = self._tuning_loss(epoch.epoch)
+            job.history.append(epoch)
+            if self._best_epoch() == epoch.epoch:
                 self.best_weights = self.network.get_weights()
+            self.network.set_weights(moving_weights)
             self._save()
         job.best_epoch = self._best_epoch()
         self.network.set_weights(self.best_weights)
@@ -59,14 +80,10 @@ class Trainer:
         good_enough = min(losses.values(), default=0) * (1 + self.settings.tolerance)
         return max((epoch for epoch, loss in losses.items() if loss <= good_enough), default=0)
 
-    def _batches(self, rng: np.random.Generator) -> list[Any]:
-        lengths = np.minimum(self.job.data.train.lengths, self.settings.max_events)
-        return epoch_batches(lengths, self.settings.batch_size, self.settings.epoch_samples, rng)
-
     def _epoch(self, number: int) -> Epoch:
         job, train, started = self.job, self.job.data.train, time.perf_counter()
         rng = np.random.default_rng([job.seed, number])  # of its own, so that a resumed run draws the same
-        batches = self._batches(rng)
+        batches = self.plan.draw(rng)
 
         def examples() -> Iterator[dict[str, Any]]:
             for positions in batches:
@@ -84,18 +101,21 @@ class Trainer:
             loss = float(self.step(batch))
             if not np.isfinite(loss):
                 raise self._diverged(number)
-            total, events = total + loss * len(batch["label"]), events + int(batch["length"].numpy().sum())
+            total += loss * len(batch["label"])
+            events += int(batch["length"].numpy().sum())
         seconds = round(time.perf_counter() - started, 3)
-        log_odds = self.network.log_odds(job.data.tuning)
+        return Epoch(number, total / max(1, sum(map(len, batches))), None, seconds, events)
+
+    def _tuning_loss(self, epoch: int) -> float | None:
+        log_odds = self.network.log_odds(self.tuning)
         if not np.isfinite(log_odds).all():
-            raise self._diverged(number)
-        tuning_loss = cross_entropy(job.data.tuning.labels, Calibration().probabilities(log_odds))
-        return Epoch(number, total / sum(map(len, batches)), tuning_loss, seconds, events)
+            raise self._diverged(epoch)
+        return cross_entropy(self.tuning_labels, Calibration().probabilities(log_odds))
 
     def _step(self, batch: Tensors) -> Tensor:
         with tf.GradientTape() as tape:
-            objective, loss = self.network.training_loss(batch)
-        groups = [variables for _, variables in self.optimizers]
+            objective, loss = self.network.training_loss(batch, self.plan.shift, self.plan.samples_per_walk)
+        groups = [[variable.value for variable in variables] for _, variables in self.optimizers]
         gradients = tape.gradient(objective, groups, unconnected_gradients="zero")
         for (optimizer, _), group in zip(self.optimizers, gradients, strict=True):
             optimizer.apply([tf.convert_to_tensor(gradient) for gradient in group])
@@ -127,3 +147,11 @@ class Trainer:
         for variable in self._variables():
             variable.assign(arrays.pop(0))
         self.best_weights = arrays
+
+
+def _a_part_of(walk_first: NDArray[np.int64]) -> NDArray[np.intp]:
+    """The positions of enough of a split's samples to follow its loss by, evenly spaced and in few walks."""
+    walk = starts(walk_first).cumsum() - 1
+    walks = walk.max(initial=0) + 1
+    positions = np.flatnonzero(walk % (1 + walks // _CHECKED_WALKS) == 0)
+    return positions[:: 1 + len(positions) // _CHECKED_SAMPLES]

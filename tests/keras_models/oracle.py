@@ -104,7 +104,7 @@ def embed(embedding, types, categories, values):
     for event_type, category, value in zip(types, categories, values, strict=True):
         s = c_type @ np.eye(embedding.types)[event_type]
         value_c = np.eye(embedding.categories)[category].sum(0)[1:]
-        value_n = np.zeros((embedding.value_slots, embedding.types))
+        value_n = np.zeros((len(value), embedding.types))
         value_n[:, event_type] = np.nan_to_num(value)
         xs.append(s + v_c @ value_c + np.tanh(v_n @ value_n.ravel()))
         ss.append(s)

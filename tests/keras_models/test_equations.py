@@ -8,10 +8,8 @@ import tensorflow as tf
 from keras_models.models import model_class
 from keras_models.settings import choose_settings
 from tests.keras_models import oracle
-from tfrecords_spec.encoding import EVENT, FIRST_TYPE, Sample
-from tfrecords_spec.timeline import HOUR
+from tests.keras_models.histories import SIZES, random_samples
 
-SIZES = {"types": 6, "categories": 7, "category_slots": 2, "value_slots": 2}
 REPRESENTATIONS = {
     "helstm": lambda net, x, s, types, t: oracle.helstm(net.rnn.cell, x, s, t),
     "phased-lstm": lambda net, x, s, types, t: oracle.helstm(net.rnn.cell, x, s, t),
@@ -25,15 +23,6 @@ REPRESENTATIONS = {
 }
 
 
-def random_sample(rng, count):
-    events = np.empty(count, EVENT)
-    events["time"] = np.sort(rng.integers(-40 * HOUR, 0, count))
-    events["type"] = rng.integers(FIRST_TYPE, SIZES["types"], count)
-    events["category"] = rng.integers(SIZES["categories"], size=(count, 2))
-    events["value"] = np.where(rng.random((count, 2)) < 0.3, np.nan, rng.normal(size=(count, 2)))
-    return Sample(events, 0, rng.uniform(20, 90), int(rng.integers(3)))
-
-
 def random_network(name, rng):
     network = model_class(name)(SIZES, msgspec.to_builtins(choose_settings("paper", embedding=5, units=16)))
     oracle.randomise(network, rng)
@@ -45,10 +34,10 @@ def random_network(name, rng):
 def test_network_follows_its_equations(name, loop, monkeypatch):
     monkeypatch.setenv("HETEV_LOOP", loop)
     rng = np.random.default_rng(0)
-    network, samples = random_network(name, rng), [random_sample(rng, count) for count in (17, 0, 35)]
+    network, samples = random_network(name, rng), random_samples(rng, [17, 0, 35])
     expected = []
-    for sample in samples:
-        window = {key: value[0] for key, value in network.batch([sample]).items()}
+    for sample in samples.batches(1):
+        window = {key: value[0] for key, value in network.batch(sample).items()}
         x, s = oracle.embed(network.embedding, window["type"], window["category"], window["value"])
         hidden = REPRESENTATIONS[name](network, x, s, window["type"], window["hours"] / 3)
         expected.append(oracle.dense(network.head, hidden)[0])
@@ -59,7 +48,7 @@ def test_network_follows_its_equations(name, loop, monkeypatch):
 def test_native_gradients_match_those_of_the_portable_loop(name, monkeypatch):
     rng = np.random.default_rng(1)
     network, results = random_network(name, rng), []
-    window = tf.nest.map_structure(tf.constant, network.batch([random_sample(rng, count) for count in (9, 0, 4)]))
+    window = tf.nest.map_structure(tf.constant, network.batch(random_samples(rng, [9, 0, 4])))
     for loop in "native", "portable":
         monkeypatch.setenv("HETEV_LOOP", loop)
         with tf.GradientTape() as tape:

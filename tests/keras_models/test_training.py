@@ -8,10 +8,12 @@ from hypothesis import strategies as st
 from hetev_core.errors import DataError
 from keras_models import load_run
 from keras_models.calibration import fit_calibration
-from keras_models.training.augmentation import forecasts
-from keras_models.training.batches import epoch_batches
+from keras_models.settings import Settings
+from keras_models.training.augmentation import with_cuts
+from keras_models.training.batches import EpochPlan
 from keras_models.training.trainer import Trainer
-from tfrecords_spec.batch import pack
+from tests.keras_models.histories import random_samples
+from tfrecords_spec.batch import shared_walks
 from tfrecords_spec.encoding import FIRST_TYPE
 
 
@@ -59,23 +61,40 @@ def test_keras_itself_loads_the_model(builder, recipe, trained):
     np.testing.assert_array_equal(loaded.log_odds(samples), load_run(folder).model.log_odds(samples))
 
 
-@given(st.lists(st.integers(0, 1000), min_size=1, max_size=300), st.integers(1, 40), st.none() | st.integers(1, 400))
-def test_an_epoch_visits_no_sample_twice_and_thins_evenly(lengths, batch_size, most):
-    batches = epoch_batches(np.array(lengths), batch_size, most, np.random.default_rng(0))
+@given(st.integers(2, 300), st.integers(1, 40), st.none() | st.integers(1, 400))
+def test_an_epoch_of_windows_visits_no_sample_twice_and_thins_evenly(count, batch_size, most):
+    rng, settings = np.random.default_rng(0), Settings(batch_size=batch_size, epoch_samples=most)
+    plan = EpochPlan(np.arange(count), np.arange(count) % 3 == 0, settings, rng.integers(1000, size=count))
+    batches = plan.draw(rng)
     visited = np.sort(np.concatenate(batches))
-    assert len(set(visited)) == len(visited) == min(len(lengths), most or len(lengths))
+    assert len(set(visited)) == len(visited) == min(count, most or count)
+    assert (len(batches), plan.shift) == (plan.steps, 0)
     assert max(map(len, batches)) <= batch_size
-    assert np.diff(visited).max(initial=0) <= 2 * len(lengths) / len(visited) + 1
+    assert np.diff(visited).max(initial=0) <= count / len(visited) + 1
 
 
-def test_forecast_targets_are_the_next_and_the_mean_value_after_each_cut(builder, recipe):
-    samples = builder.data(recipe()).tuning[:5]
-    windows = pack(samples, 1000)
-    cuts, targets = forecasts(windows, np.ones(len(windows.events), bool), 4, 3, np.random.default_rng(0))
-    for n, cut, kind in np.ndindex(5, 4, 3):
-        later = samples.events[samples.first[n] + cuts[n, cut] : samples.end[n]]
-        values = [*later["value"][later["type"] == FIRST_TYPE + kind, 0]] or [np.nan]
-        np.testing.assert_allclose(targets[n, cut, [kind, 3 + kind]], [values[0], np.mean(values)], atol=1e-6)
+def test_thinning_changes_only_the_odds_and_by_the_stated_shift():
+    rng = np.random.default_rng(0)
+    walk, hour = np.divmod(np.arange(20_000 * 40), 40)
+    falls_ill = rng.random(20_000)[walk] < 0.05
+    labels = falls_ill & (hour >= 30)
+    plan = EpochPlan(walk, labels, Settings(thinning=True))
+    visited = np.concatenate([batch for _ in range(3) for batch in plan.draw(rng)])
+    share = np.bincount(visited, minlength=len(labels)) / 3
+    assert share.mean() < 0.1
+    assert share[~labels & falls_ill].mean() == pytest.approx(share[~falls_ill].mean(), rel=0.05)
+    assert np.log(share[labels].mean() / share[~labels].mean()) == pytest.approx(plan.shift, abs=0.03)
+
+
+def test_forecast_targets_are_the_next_and_the_mean_value_after_each_cut():
+    rng = np.random.default_rng(0)
+    walks, targets = with_cuts(shared_walks(random_samples(rng, [30, 0, 9])), 4, 3, rng)
+    for cut, (row, position) in enumerate(zip(walks.row[3:], walks.end[3:], strict=True)):
+        later = walks.rows.events[position : walks.rows.end[row]]
+        for kind in range(3):
+            values = later["value"][later["type"] == FIRST_TYPE + kind, 0]
+            values = [*values[~np.isnan(values)]] or [np.nan]
+            np.testing.assert_allclose(targets[cut, [kind, 3 + kind]], [values[0], np.mean(values)], atol=1e-6)
 
 
 def test_calibration_recovers_a_distortion_from_many_samples_and_does_little_with_few():

@@ -5,10 +5,9 @@ from hypothesis import strategies as st
 from msgspec import structs
 from scipy.stats import norm
 
-from tfrecords_spec.batch import pack, window_batch
+from tfrecords_spec.batch import padded, windows
 from tfrecords_spec.blocks import sample_table
 from tfrecords_spec.encoding import AGE, FIRST_CATEGORY, FIRST_TYPE, SEX, Encoder
-from tfrecords_spec.summaries import STATISTICS, summarise
 from tfrecords_spec.timeline import HOUR, YEAR, Timeline, Timelines
 from tfrecords_spec.vocabulary_fitting import default_min_count, fit_vocabulary
 
@@ -51,7 +50,7 @@ ROWS = st.lists(
 
 
 def window(rows, hour, max_events=1000, **options):
-    return window_batch(pack(ENCODER.encode(*block([timeline(rows, **options)], hour), max_events).samples, max_events))
+    return padded(windows(ENCODER.encode(*block([timeline(rows, **options)], hour), max_events).samples, max_events))
 
 
 def test_rare_types_and_categories_are_left_out():
@@ -96,34 +95,6 @@ def test_a_hidden_age_is_capped():
 def test_later_events_and_the_order_of_strings_never_change_a_window(rows, others, hour, max_events):
     changed = [row for row in rows if row[0] <= hour] + [row for row in others if row[0] > hour]
     np.testing.assert_equal(window(rows, hour, max_events), window(changed, hour, max_events, strings=STRINGS[::-1]))
-
-
-@given(ROWS, st.integers(-9, 9))
-def test_summaries_equal_a_plain_computation(rows, hour):
-    sample = ENCODER.encode(*block([timeline(rows)], hour), 1000).samples
-    pulses = sample.events[sample.events["type"] == FIRST_TYPE]
-    values = [value for value in pulses["value"][:, 0] if not np.isnan(value)] or [np.nan]
-    hours = hour - pulses["time"] / HOUR
-    weights = np.exp(-hours / 8)
-    recent = np.average(values, weights=list(weights[~np.isnan(pulses["value"][:, 0])]) or None)
-    expected = {
-        "recent count": np.log1p(weights.sum()),
-        "hours since first": np.log1p(hours[0]) if len(pulses) else np.nan,
-        "recent mean": recent,
-        "spread": np.std(values),
-        "trend": recent - np.mean(values),
-        "count": np.log1p(len(pulses)),
-        "hours since last": np.log1p(hours[-1]) if len(pulses) else np.nan,
-        "first": values[0],
-        "last": values[-1],
-        "min": min(values),
-        "max": max(values),
-        "mean": np.mean(values),
-    }
-    sinus = sum(row[0] <= hour and row[1:3] == ("rhythm", "sinus") for row in rows)
-    statistics, static = summarise(pack(sample, 1000), types=1, categories=1)
-    np.testing.assert_allclose(statistics[0, 0], [expected[name] for name in STATISTICS], atol=1e-3)
-    np.testing.assert_allclose(static[0, 1:], [1, np.log1p(sinus)], atol=1e-5)
 
 
 def test_spellings_of_one_code_count_together_under_the_commonest():
