@@ -142,6 +142,16 @@ def test_external_cohorts_stand_beside_the_development_one(tmp_path):
     assert "Results, external (north)" in [row["Item"] for row in rows(sections["death"], "model card helstm")]
 
 
+def test_an_exported_run_is_reported_by_its_evaluations(tmp_path):
+    write_evaluation(write_run(tmp_path), "north", invent(cohort=5))
+    for split in ("held_out", "tuning"):
+        (tmp_path / f"{split}.parquet").unlink()
+    section = only_section(tmp_path)
+    assert section.title == "death, external: north"
+    assert rows(section, "performance")[0]["AUROC"].value == area(invent(cohort=5))
+    assert "No threshold can be chosen" in text_of(section, "Alerts")
+
+
 def test_a_foreign_model_is_paired_with_local_and_adapted_ones_on_their_held_out_patients(tmp_path):
     whole_hospital = invent(cohort=5, samples=400, skill=1)
     held_out = whole_hospital["subject_id"].to_numpy() % 3 == 0

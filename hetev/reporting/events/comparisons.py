@@ -70,7 +70,7 @@ class Comparison:
 
 def compare(runs: list[Trained]) -> tuple[list[Comparison], list[str]]:
     """For the runs of one task: its comparisons, the external ones last, and a sentence on each run left out."""
-    groups = grouped(runs, lambda run: run.held_out.samples_digest)
+    groups = grouped(runs, lambda run: run.lake if run.is_export else run.held_out.samples_digest)
     development, left_out = [], []
     for name, group in zip(_data_names([group[0].record for group in groups]), groups, strict=True):
         distinct, repeats = _without_repeats(group)
@@ -78,6 +78,7 @@ def compare(runs: list[Trained]) -> tuple[list[Comparison], list[str]]:
         development.append(Comparison(runs[0].record.task, name, _own_entries(distinct, name)))
 
     evaluated = [found for home in development for entry in home.entries for found in _evaluated(entry)]
+    development = [home for home in development if not home.entries[0].runs[0].is_export]
     external = []
     for entries in grouped(evaluated, lambda entry: entry.predictions[0].samples_digest):
         digest = entries[0].predictions[0].samples_digest

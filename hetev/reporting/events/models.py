@@ -21,7 +21,6 @@ from hetev.reporting.events.tripod import tripod_part
 from hetev.reporting.runs import Run
 from hetev.reporting.sections import Part, Section
 from hetev.reporting.wording import sentence
-from hetev_core.event_runs import HELD_OUT, TUNING
 from hetev_core.progress import track
 
 
@@ -30,10 +29,11 @@ def model_sections(runs: list[Run], columns: PatientColumns) -> Iterator[Section
     trained = []
     seen: dict[str, Predictions] = {}
     for run in runs:
-        if (run.folder / HELD_OUT).exists() or (run.folder / TUNING).exists():
-            trained.append(Trained.read(run, seen))
+        read = Trained.read(run, seen)
+        if read.is_export and not read.evaluations:
+            yield f"{run.name} is left out: an exported run holds no predictions until `hetev evaluate` adds some."
         else:
-            yield f"{run.name} is left out: it holds no predictions, as is the case after `hetev export`."
+            trained.append(read)
 
     comparisons = []
     for runs_of_task in grouped(trained, lambda run: run.record.task):

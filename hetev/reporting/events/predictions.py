@@ -46,6 +46,12 @@ class Predictions:
         in_order = (np.diff(patient) > 0) | ((np.diff(patient) == 0) & (times[1:] >= times[:-1]))
         return stored if in_order.all() else stored.take(np.lexsort((times, patient)))
 
+    @classmethod
+    def none(cls, path: Path) -> "Predictions":
+        """Stands for a file that `hetev export` left behind."""
+        times = np.zeros(0, "datetime64[us]")
+        return cls(path, None, pa.array([], pa.string()), np.zeros(0, int), times, np.zeros(0, bool), np.zeros(0))
+
     def share_samples(self, seen: dict[str, "Predictions"]) -> "Predictions":
         """Many runs predict the same samples. Those that are in `seen`, by their digest, are held only once."""
         first = seen.setdefault(self.samples_digest, self)

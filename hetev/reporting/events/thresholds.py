@@ -78,7 +78,10 @@ def alerts_part(comparison: Comparison) -> Part:
 
     notes = _unreliable(comparison.entries)
     if lacking:
-        notes.append(f"No threshold can be chosen for {listed(lacking)}: the tuning split lacks one of the outcomes.")
+        notes.append(
+            f"No threshold can be chosen for {listed(lacking)}: that takes tuning samples of both outcomes, and an "
+            "exported run has none at all."
+        )
     tables = []
     if episodes and burdens:
         tables.append(_burden_table(burdens, episodes, with_utility=gains is not None))

@@ -23,18 +23,21 @@ class Trained:
     held_out: Predictions
     tuning: Predictions
     evaluations: list[tuple[Evaluation, Predictions]]  # on other records
+    is_export: bool  # so it has no held-out or tuning samples
 
     @classmethod
     def read(cls, run: Run, seen: dict[str, Predictions]) -> "Trained":
         """`seen` holds the samples of the runs read so far, and gains this one's."""
         record = event_runs.read_record(run.folder)
-        held_out = Predictions.read(run.folder / event_runs.HELD_OUT).share_samples(seen)
-        tuning = Predictions.read(run.folder / event_runs.TUNING).share_samples(seen)
+        files = [run.folder / event_runs.HELD_OUT, run.folder / event_runs.TUNING]
+        is_export = not any(file.exists() for file in files)
+        read = Predictions.none if is_export else Predictions.read
+        held_out, tuning = (read(file).share_samples(seen) for file in files)
         evaluations = []
         for file in sorted((run.folder / event_runs.EVALUATIONS).glob("[!.]*.json")):
             evaluation = run.read(Evaluation, f"{event_runs.EVALUATIONS}/{file.name}")
             evaluations.append((evaluation, Predictions.read(file.with_suffix(".parquet")).share_samples(seen)))
-        return cls(run, record, held_out, tuning, evaluations)
+        return cls(run, record, held_out, tuning, evaluations, is_export)
 
     @cached_property
     def insights(self) -> Insights:
