@@ -84,6 +84,17 @@ def test_other_settings_and_presets_are_never_pooled(tmp_path):
     }
 
 
+@pytest.mark.parametrize(
+    "choice",
+    [{"inputs": "concepts"}, {"split": "by date"}, {"dropped_codes": ["GCS"]}, {"concepts": [{"code": "HF"}]}],
+)
+def test_any_other_choice_in_training_is_not_taken_for_a_seed(tmp_path, choice):
+    write_run(tmp_path / "a")
+    write_run(tmp_path / "b", seed=1, record=choice)
+    labels = [row["Model"] for row in rows(only_section(tmp_path), "performance")]
+    assert len(labels) == 2 and all(label.startswith(f"helstm ({next(iter(choice))}=") for label in labels)
+
+
 def test_models_from_different_lakes_are_all_labelled(tmp_path):
     write_run(tmp_path / "a")
     write_run(tmp_path / "b", "gbt", record={"lake_fingerprint": "ffffffffff", "lake_settings": {"lab_delay_hours": 0}})

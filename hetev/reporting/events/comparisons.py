@@ -79,11 +79,10 @@ def compare(runs: list[Trained]) -> tuple[list[Comparison], list[str]]:
 
     evaluated = [found for home in development for entry in home.entries for found in _evaluated(entry)]
     development = [home for home in development if not home.entries[0].runs[0].is_export]
-    external = []
-    for entries in grouped(evaluated, lambda entry: entry.predictions[0].samples_digest):
-        digest = entries[0].predictions[0].samples_digest
-        if all(digest != home.samples.samples_digest for home in development):
-            external.append(_external(entries))
+    external = [_external(same) for same in grouped(evaluated, lambda entry: entry.predictions[0].samples_digest)]
+    for namesakes in grouped(external, lambda comparison: comparison.data):
+        for number, comparison in enumerate(namesakes[1:], 2):
+            comparison.data += f" ({number})"
     for home in development:
         home.entries += _visitors(home, evaluated)
     return development + external, left_out
@@ -122,6 +121,7 @@ def _own_entries(runs: list[Trained], data: str) -> list[Entry]:
 def _evaluated(entry: Entry) -> list[Entry]:
     """An entry for each set of other samples that any of its runs was evaluated on."""
     found = [(run, evaluation, predictions) for run in entry.runs for evaluation, predictions in run.evaluations]
+    found = [each for each in found if each[2].samples_digest != entry.predictions[0].samples_digest]
     entries = []
     for same_samples in grouped(found, lambda each: each[2].samples_digest):
         # A run that was evaluated twice on these samples counts once.

@@ -78,6 +78,8 @@ def _data(study: Study) -> list[str]:
         f"The task was: {cohort.description.rstrip('.')}.",
         "The inputs were age, sex and the events known by each prediction time.",
     ]
+    if on_concepts := [entry.label for entry in study.entries if entry.record.inputs == "concepts"]:
+        sentences.append(f"For {listed(on_concepts)}, events were limited to shared concepts in common units.")
     for division, entries in _by_division(study.entries).items():
         subject = "Patients" if len(entries) == len(study.entries) else f"For {listed(entries)}, patients"
         sentences.append(f"{subject} were {division}.")
@@ -154,9 +156,11 @@ def _card(entry: Entry, study: Study) -> Table:
     inputs = ["Age, sex and the events known by the prediction time."]
     if influential:
         inputs.append(f"The most influential: {'; '.join(influential)}.")
+    if record.inputs == "concepts":
+        inputs.append("Only vitals and laboratory results that are shared concepts, in common units.")
     if record.dropped_codes:
         inputs.append(f"Left out: {listed(record.dropped_codes)}.")
-    calibration = "recalibrated on the tuning set" if _is_calibrated(record) else "not recalibrated"
+    calibration = ", recalibrated on the tuning set" if _is_calibrated(record) else ""
     limits = [*cautions_of(study.comparison), *record.remarks]
     results = _results(entry, study)
     if len(results) < 2:
@@ -165,7 +169,7 @@ def _card(entry: Entry, study: Study) -> Table:
         ("Model", sentence(_kind(record) + (f", {_origin(record)}" if record.init else ""))),
         ("Use", "Research. It is not a medical device, and no patient's care should rest on it."),
         ("Task", sentence(record.cohort.description)),
-        ("Output", f"The risk of {record.cohort.outcome}, {calibration}."),
+        ("Output", f"The risk of {record.cohort.outcome}{calibration}."),
         ("Inputs", " ".join(inputs)),
         ("Data", f"Records in the {record.layout} layout. Patients were {_division(entry)}."),
         *results,
@@ -197,10 +201,16 @@ def _kind(record: RunRecord) -> str:
 
 def _origin(record: RunRecord) -> str:
     assert record.init is not None
-    return f"{record.init.how} from the run {record.init.run}, which learned from other {record.init.layout} records"
+    origin = f"the run {record.init.run}, which learned from other {record.init.layout} records"
+    if record.init.how == "recalibrated":
+        return f"{origin}, with only a slope and an intercept fitted anew, on the training and tuning sets"
+    return f"{record.init.how} from {origin}"
 
 
 def _is_calibrated(record: RunRecord) -> bool:
+    """Whether its tuning set alone gave it a slope and an intercept."""
+    if record.init and record.init.how == "recalibrated":
+        return False
     return (record.calibration.slope, record.calibration.intercept) != (1, 0)
 
 

@@ -74,9 +74,10 @@ def _section(
         parts += [insights_part(comparison.own_entries), training_part(comparison.own_entries)]
         study = Study.of(performance, of_task, columns, parts)
         parts += [methods_part(study), cards_part(study), tripod_part(study)]
+    cohort = (first.evaluation and first.evaluation.cohort) or first.record.cohort
     return Section(
         _title(comparison, [other.comparison for other in of_task]),
-        sentence(first.record.cohort.description),
+        sentence(cohort.description),
         parts,
         cautions_of(comparison),
         generated=comparison.samples.generated or first.runs[0].tuning.generated,

@@ -1,10 +1,13 @@
 """A trained run with all its predictions, and the names that tell runs apart."""
 
 import json
+import zlib
 from collections.abc import Callable, Hashable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, TypeVar
+
+from msgspec import structs
 
 from hetev.reporting.events.predictions import Predictions
 from hetev.reporting.runs import Run
@@ -14,6 +17,8 @@ from hetev_core.metrics import auroc
 
 T = TypeVar("T")
 _MOST_SETTINGS_IN_LABEL = 3
+# Any other field of a recipe tells runs apart as a setting does, so that a new one cannot be overlooked.
+_NOT_CHOICES = {"model", "preset", "task", "seed", "settings", "lake_fingerprint", "init"}
 
 
 @dataclass
@@ -55,9 +60,11 @@ class Trained:
     @cached_property
     def settings(self) -> dict[str, str]:
         """The settings that act on the model, and the other choices made in training it."""
-        record = self.record
-        choices = {"split": record.split, "dropped": record.dropped_codes, "allowed": record.allowed_codes}
-        return as_text(record.settings) | as_text({name: value for name, value in choices.items() if value})
+        recipe = structs.asdict(self.record.recipe)
+        choices = {name: value for name, value in recipe.items() if value and name not in _NOT_CHOICES}
+        if self.record.concepts:
+            choices["concepts"] = f"map {zlib.crc32(json.dumps(self.record.concepts).encode()):08x}"
+        return as_text(self.record.settings) | as_text(choices)
 
     @property
     def family(self) -> str:
@@ -74,7 +81,7 @@ class Trained:
         """Equal for runs that differ only by seed."""
         origin = self.record.init.lake_fingerprint if self.record.init else None
         settings = tuple(self.settings.items())
-        return self.record.model, self.family, settings, self.lake, origin, self.record.folds
+        return self.record.model, self.family, settings, self.lake, origin
 
 
 def as_text(settings: Mapping[str, Any]) -> dict[str, str]:
