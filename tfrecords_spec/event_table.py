@@ -124,7 +124,7 @@ def _read_timelines(
         reader = TableReader(ROLES, reading)
         first_rows = reader.first_rows(path)
         check_named_columns(reading, [*ROLES, INPUT], [[name for name, _ in first_rows], other_header])
-        shape = understand(path, first_rows, reading)
+        shape = understand(path, first_rows, reading, for_run=True)
         if not shape.has_events:
             raise no_events(path, shape)
         meds = layout == MEDS_LAYOUT and shape.roles.get("numeric_value") == "numeric_value"

@@ -17,6 +17,7 @@ from beam_jobs.sources.omop_tables import COLUMNS, OmopTables
 from beam_jobs.sources.omop_vocabulary import PATIENT_DIED, concept_names, read_vocabulary
 from beam_jobs.tables import TableReader, named_tables
 from hetev_core.errors import DataError
+from hetev_core.tables import TEXT
 from tfrecords_spec.coded import MISSING
 from tfrecords_spec.histories import ADMISSION, ELSEWHERE, HOME, ICU_STAY
 from tfrecords_spec.manifest import Traits
@@ -37,7 +38,7 @@ class Omop(Source):
 
     @classmethod
     def recognise(cls, path: str, files: Files, settings: Settings) -> Self | None:
-        found = named_tables(files, [*COLUMNS, *_VOCABULARY])
+        found = named_tables(files, [*COLUMNS, *_VOCABULARY, "cdm_source"])
         is_omop = any(name.endswith(("_occurrence", "_exposure")) for name in found)
         if not is_omop and "person" in found:
             reader = TableReader(COLUMNS["person"], settings.reading)
@@ -50,12 +51,13 @@ class Omop(Source):
 
     @property
     def traits(self) -> Traits:  # type: ignore[override]
-        return Traits(stays=(ADMISSION, ICU_STAY) if "visit_occurrence" in self.files else ())
+        stays = (ADMISSION, ICU_STAY) if "visit_occurrence" in self.files else ()
+        return Traits(stays=stays, dates="shifted" if self._is_mimic else "real")
 
     def tables(self) -> list[Table]:
         rules = OmopTables(read_vocabulary(self._concept_files, self.settings.reading))
         present = [name for name in COLUMNS if name in self.files]
-        return [Table(name, self.files[name], COLUMNS[name], partial(rules.convert, name)) for name in present]
+        return [_OmopTable(name, self.files[name], COLUMNS[name], partial(rules.convert, name)) for name in present]
 
     def missing_tables(self) -> list[str]:
         return [name for name in (*COLUMNS, "concept") if name not in self.files]
@@ -89,6 +91,12 @@ class Omop(Source):
         return {path: size for name in _VOCABULARY for path, size in self.files.get(name, {}).items()}
 
     @cached_property
+    def _is_mimic(self) -> bool:
+        reader = TableReader({"cdm_source_name": TEXT.optional}, self.settings.reading)
+        names = reader.read(*self.files.get("cdm_source", ()))["cdm_source_name"].to_pylist()
+        return any("mimic" in name.lower() for name in names if name)
+
+    @cached_property
     def _records_deaths(self) -> bool:
         """Without a table of deaths that has rows, a patient's absence from it says nothing."""
         reader = TableReader(COLUMNS["death"], self.settings.reading)
@@ -104,6 +112,14 @@ class Omop(Source):
         batches = (batch for path in self.files["visit_occurrence"] for batch in reader.batches(path))
         alive = (pc.and_(pc.greater(batch[name], 0), pc.not_equal(batch[name], PATIENT_DIED)) for batch in batches)
         return ELSEWHERE if any(recorded.true_count for recorded in alive) else HOME
+
+
+class _OmopTable(Table):
+    def check(self, reader: TableReader) -> list[str]:
+        path = next(iter(self.files))
+        if "start_date" in self.columns and not {"start_date", "start_datetime"} & reader.check_header(path).keys():
+            raise DataError(f"{path} has no column {self.columns['start_date'].other_names[0]}, nor its datetime.")
+        return super().check(reader)
 
 
 def _joined_up(stays: FactRows) -> FactRows:

@@ -139,6 +139,16 @@ def test_a_patient_who_died_did_so_once(build):
     assert [stay[2] for stay in stays_of(build(labs=EXPORT["labs"], admissions=flagged))] == ["home", "home", "died"]
 
 
+def test_a_run_is_given_every_column():
+    assert "ventilator days" in {event[2] for event in events_in(table_timelines(pd.DataFrame(flat_rows())))}
+
+
+def test_a_date_does_not_make_measures_of_a_patients_columns(build):
+    people = [{"mrn": f"{number:04}", "sex": "F", "date": at(0).date(), "AKI": number % 2} for number in range(17, 27)]
+    labs = [row | {"Verified": "yes", "Admission": 4} for row in EXPORT["labs"]]
+    assert listed(build(people=people, labs=labs)) == EVENTS[2:4]
+
+
 def test_a_measure_that_is_always_at_midnight_has_dates(build):
     rows = [{"mrn": 1, "time": at(hour), "HR": hour, "CRP": None if hour % 24 else hour} for hour in range(0, 60, 12)]
     events = listed(build(daily=rows))

@@ -9,7 +9,11 @@ from hetev_core.tables.text import NO_VALUE, read_text
 from hetev_core.tables.times import CLOCK
 from tfrecords_spec.coded import Text
 
+LEAST_STAYS = 5
+"""Fewer show nothing of a table's habits."""
+
 _DATE = r"^(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/. ](\d\d?|[a-z]{3,9})[-/. ]\d{2,4}|[a-z]{3,9} \d\d?, \d{4})([ T,]|$)"
+_LIKE_A_TIME = r"\d[-/.: ]\w|^(19|2[012])\d{6}"
 _LONGEST_RESULT = 60  # characters, on average
 
 
@@ -29,7 +33,12 @@ def holds_dates(cells: pa.Array) -> bool:
 
 
 def holds_clocks(cells: pa.Array) -> bool:
-    return mostly(cells, CLOCK)
+    return pa.types.is_time(cells.type) if pa.types.is_temporal(cells.type) else mostly(cells, CLOCK)
+
+
+def may_hold_times(cells: pa.Array) -> bool:
+    """In any spelling, even one that cannot be read."""
+    return pa.types.is_temporal(cells.type) or not as_text(cells).present.any() or mostly(cells, _LIKE_A_TIME)
 
 
 def holds_prose(cells: pa.Array) -> bool:
@@ -42,7 +51,7 @@ def describes_the_stay(cells: pa.Array, stay: np.ndarray) -> bool:
     """Whether a column is merely repeated on every row of a stay, as an outcome is once it has been joined in."""
     text = as_text(cells)
     rows = np.bincount(stay)
-    if np.count_nonzero(rows >= 3) < 5 or len(text.values) < 2:
+    if np.count_nonzero(rows >= 3) < LEAST_STAYS or len(text.values) < 2:
         return False
     lowest, highest = np.full(len(rows), len(text.values)), np.full(len(rows), -1)
     np.minimum.at(lowest, stay, text.indices)

@@ -22,6 +22,8 @@ def _times(stems: str, endings: tuple[str, ...] = _ENDINGS) -> str:
 
 _THINGS = "event chart measurement observation collection specimen sample draw administration start"
 _DEEDS = "collected measured recorded observed administered given taken"
+BARE_WORDS = f"{_DEEDS} admit admitted admission discharge discharged resulted reported verified".split()
+"""Names of times that may also name something else."""
 
 PATIENT: dict[str, Column] = {
     "subject_id": _named(IDENTIFIER, "patient_id person_id pat_id mrn patient_number patient_no patient"),

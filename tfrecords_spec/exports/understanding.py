@@ -15,13 +15,25 @@ from tfrecords_spec import leaks
 from tfrecords_spec.coded import Text
 from tfrecords_spec.event_columns import check_no_values_in, holds_numbers
 from tfrecords_spec.exports import contents
-from tfrecords_spec.exports.roles import DEAD, EVENT, INPUT, LABEL, NO, PATIENT, ROLES, STAY, VALUE_ROLES, YES
+from tfrecords_spec.exports.roles import (
+    BARE_WORDS,
+    DEAD,
+    EVENT,
+    INPUT,
+    LABEL,
+    NO,
+    PATIENT,
+    ROLES,
+    STAY,
+    VALUE_ROLES,
+    YES,
+)
 from tfrecords_spec.exports.shapes import Shape
 
 _SAMPLE_ROWS = 20_000
 _STAY_DETAILS = ("discharge_time", "icu_end", "died", "disposition", "site")
 _IDENTIFYING = re.compile(
-    r"^unnamed|^(row|index|mrn|ssn|nhs number|(patient|first|last|full|sur|fore)? ?name|address|phone|e ?mail)$"
+    r"^unnamed|^(row|index|patient|mrn|ssn|nhs number|(patient|first|last|full|sur|fore)? ?name|address|phone|e ?mail)$"
     r"|(^| )(id|key|zip|postcode|by)$"
 )
 _NOTES = re.compile(r"^(text|note text|transcription|notes?|report|comments?|remarks?)$")
@@ -33,8 +45,15 @@ _ASK = "; --column input=NAME lets it in"
 Sample = dict[str, pa.Array]
 
 
-def understand(path: str, first_rows: list[tuple[str, pa.Array]], reading: Reading, name: str = "") -> Shape:
-    """The Shape of a table, from TableReader.first_rows. A table of bare values takes `name` as its code."""
+def understand(
+    path: str, first_rows: list[tuple[str, pa.Array]], reading: Reading, name: str = "", *, for_run: bool = False
+) -> Shape:
+    """The Shape of a table, from TableReader.first_rows.
+
+    Args:
+        name: the table's, if it is one of several. A table of bare values takes it as its code.
+        for_run: the rows are to be scored. A run ignores codes that it does not know, and needs all that it does.
+    """
     header = [column for column, _ in first_rows]
     sample = {column: cells.slice(0, _SAMPLE_ROWS) for column, cells in first_rows}
     inputs = [column for column in header if reading.names(INPUT, column)]
@@ -50,7 +69,11 @@ def understand(path: str, first_rows: list[tuple[str, pa.Array]], reading: Readi
     shape = _with_stays_checked(path, shape, sample)
     if "time" not in roles and "known_time" in roles:
         shape = _renamed(shape, "known_time", "time")
-    shape = _timed(path, shape, sample, reading, name) if shape.has_events else _untimed(path, shape, sample, reading)
+    shape = (
+        _timed(path, shape, sample, reading, name, for_run)
+        if shape.has_events
+        else _untimed(path, shape, sample, reading)
+    )
     if repeated := [column for column in [*shape.measures, *shape.untimed] if header.count(column) > 1]:
         raise DataError(f"{path} has more than one column {repeated[0]}. Keep one.")
     return shape
@@ -68,6 +91,7 @@ def _find_roles(
     path: str, header: list[str], sample: Sample, reading: Reading
 ) -> tuple[dict[str, str], dict[str, str]]:
     """Each role's column, and for a time that is spread over two columns, the one with the time of day."""
+    header = [column for column in header if not _only_sounds_like_a_time(column, sample, reading)]
     # Apart, since a table that is its own label file has one column for time and prediction_time.
     positions = locate(path, header, PATIENT | STAY | EVENT, reading) | locate(path, header, LABEL, reading)
     roles = {role: header[position] for role, position in positions.items()}
@@ -82,6 +106,12 @@ def _find_roles(
                 )
             roles[role], clocks[role] = others[dates[role][0]], column
     return roles, clocks
+
+
+def _only_sounds_like_a_time(column: str, sample: Sample, reading: Reading) -> bool:
+    """`Verified` may say when or whether, and `Admission` when or which."""
+    is_named = any(plain_name(name) == plain_name(column) for _, name in reading.columns)
+    return plain_name(column) in BARE_WORDS and not is_named and not contents.may_hold_times(sample[column])
 
 
 def _with_stays_checked(path: str, shape: Shape, sample: Sample) -> Shape:
@@ -100,7 +130,7 @@ def _with_stays_checked(path: str, shape: Shape, sample: Sample) -> Shape:
     return shape
 
 
-def _timed(path: str, shape: Shape, sample: Sample, reading: Reading, name: str) -> Shape:
+def _timed(path: str, shape: Shape, sample: Sample, reading: Reading, name: str, for_run: bool) -> Shape:
     roles, free = shape.roles, _free_columns(shape, reading)
     has_values = any(role in roles for role in VALUE_ROLES)
     if code := roles.get("code"):
@@ -120,7 +150,19 @@ def _timed(path: str, shape: Shape, sample: Sample, reading: Reading, name: str)
             raise _no_column(path, "code")
         return replace(_rest_left_out(shape, reading, "it has no role"), only_code=name)
     kept = {role: column for role, column in roles.items() if role not in ("code", "unit")}
-    return _wide(path, replace(shape, roles=kept), sample, reading)
+    shape = replace(shape, roles=kept)
+    stay = _groups(shape, sample, ["subject_id", "admission_id", "admission_time", "icu_start"])
+    is_of_people = shape.has_stays or any(role in kept for role in PATIENT if role != "subject_id")
+    if (
+        name
+        and is_of_people
+        and not for_run
+        and len(stay) >= contents.LEAST_STAYS
+        and len(np.unique(stay)) == len(stay)
+    ):
+        # A table of patients or stays may have a date too, which says nothing of when its other columns were known.
+        return _untimed(path, shape, sample, reading)
+    return _wide(path, shape, sample, reading, None if for_run else stay)
 
 
 def _long(path: str, shape: Shape, sample: Sample, reading: Reading) -> Shape:
@@ -131,17 +173,17 @@ def _long(path: str, shape: Shape, sample: Sample, reading: Reading) -> Shape:
     return _rest_left_out(replace(shape, measures=dict.fromkeys(named)), reading, f"it has no role{_ASK}")
 
 
-def _wide(path: str, shape: Shape, sample: Sample, reading: Reading) -> Shape:
+def _wide(path: str, shape: Shape, sample: Sample, reading: Reading, stay: np.ndarray | None) -> Shape:
+    """`stay` numbers the sample's stays, if columns that never change within one are to be left out."""
     free = _free_columns(shape, reading)
     units = _unit_columns(free)
-    stay = _groups(shape, sample, ["subject_id", "admission_id", "admission_time", "icu_start"])
     left_out = dict(shape.left_out)
     for column in free:
         if reading.names(INPUT, column) or column in units.values():
             continue
         if reason := _why_no_measure(column, sample):
             left_out[column] = reason + _ASK
-        elif contents.describes_the_stay(sample[column], stay):
+        elif stay is not None and contents.describes_the_stay(sample[column], stay):
             left_out[column] = f"it never changes within a stay, so it has no time of its own{_ASK}"
     measures = {column: units.get(column) for column in free if column not in left_out and column not in units.values()}
     plain_units = [column for column in measures if _UNIT_ENDING.fullmatch(plain_name(column))]
