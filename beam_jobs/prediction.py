@@ -68,7 +68,7 @@ def read_blocks(
         on_open: is given the source once its layout is known.
         say: is told what was left out.
     """
-    chosen = msgspec.structs.replace(msgspec.convert(settings, Settings), reading=reading or Reading())
+    chosen = msgspec.structs.replace(msgspec.convert(settings, Settings), reading=reading or Reading(), for_run=True)
     if concepts is not None:
         chosen = msgspec.structs.replace(chosen, concepts=tuple(concepts))
     given = "labels" if labelled else "prediction times"

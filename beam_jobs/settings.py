@@ -18,6 +18,7 @@ class Settings(Struct, frozen=True):
     split: Shares | None = None  # by default, the source's own splits, or else DEFAULT_SHARES
     concepts: tuple[ConceptRow, ...] = ()  # the user's own codes
     five_columns: bool = False  # reads an event table as 0.2.0 did, for the runs of that release
+    for_run: bool = False  # the records are to be scored, and may be of too few patients to judge a column by
     reading: Reading = Reading()
 
     def __post_init__(self) -> None:

@@ -58,6 +58,9 @@ class Text:
         return np.append(results, np.array(absent, results.dtype)).take(self.indices)
 
     def matches(self, pattern: str) -> Mask:
+        """In any letter case."""
+        if not len(self.values):  # Compiling the pattern is most of the cost for a few rows.
+            return np.zeros(len(self.indices), bool)
         return self._spread(pc.match_substring_regex(self.values, pattern, ignore_case=True))
 
     def among(self, strings: Sequence[str]) -> Mask:

@@ -13,6 +13,7 @@ from tfrecords_spec.text_values import number_and_category
 from tfrecords_spec.timeline import HOUR, microseconds
 
 HOME_LOCATIONS = "HOME( HEALTH CARE| WITH HOME IV PROVIDR)?"
+_LIMIT_THEN_PROSE = r"(?s)^([<>]=?\s*\d*\.?\d+)\.?\s.{30,}"  # as in MIMIC-IV's normal troponins
 _LONGEST_RESULT = 40  # A longer comment on a lab is prose, not a result.
 
 
@@ -45,7 +46,8 @@ class MimicTables:
         drawn = rows.times("charttime")
         known = _stored(rows, drawn, rows.settings.lab_delay_hours)
         number, result = number_and_category(rows.numbers("valuenum"), rows.text("value"))
-        _, comment = number_and_category(number, rows.text("comments"))
+        comment = rows.text("comments").map(lambda texts: pc.replace_substring_regex(texts, _LIMIT_THEN_PROSE, r"\1"))
+        _, comment = number_and_category(number, comment)
         is_result = comment.lookup(pc.less_equal(pc.utf8_length(comment.values), _LONGEST_RESULT), False)
         result = result.otherwise(comment.where(is_result & np.isnan(number)))
         code, categories = _code("LAB", rows, "valueuom"), [result, rows.lower("flag")]

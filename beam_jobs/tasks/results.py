@@ -44,6 +44,7 @@ def find_results(histories: Histories, condition: Condition, context: Context) -
         concept, value = convert(code.values, code.indices, value, context.concepts)
         _add_up_coma_scale(events, concept, value, wanted)
         chosen = np.isin(concept, [each.number for each in wanted])
+        chosen &= ~_is_copy(events, code, value)
         events, concept, value = events.filter(chosen), concept[chosen], value[chosen]
 
     patient, happened = events["patient"].to_numpy(), integers(events["happened"])
@@ -74,6 +75,17 @@ def _is_about(code: Text, condition: Condition, wanted: list[Concept], concepts:
 
 def _has_code(code: Text, names: str | list[str] | None) -> Mask:
     return code.matches(f"(?-i){code_pattern(as_list(names))}")  # Ca is not CA.
+
+
+def _is_copy(events: pa.Table, code: Text, value: Values) -> Mask:
+    """Whether a result repeats one of the same time under another code, as a chart repeats the laboratory's."""
+    patient, happened = events["patient"].to_numpy(), integers(events["happened"])
+    is_charted = ~code.matches("^LAB//")  # The laboratory's own comes first, since it has the flag.
+    order = np.lexsort((code.indices, is_charted, value, happened, patient))
+    is_first = starts(patient[order], happened[order], value[order])
+    copies = np.zeros(len(order), bool)
+    copies[order] = code.indices[order] != code.indices[order][is_first][np.cumsum(is_first) - 1]
+    return copies
 
 
 def _last_versions(events: pa.Table) -> pa.Table:

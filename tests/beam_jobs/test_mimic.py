@@ -80,6 +80,7 @@ def test_results_as_numbers_text_and_comments(tmp_path):
         {"comments": "NEG.  "},
         {"comments": "Reported to the ward by telephone,\nand read back by the nurse in charge."},
         {"value": "7.5", "valueuom": "mEq/L", "hadm_id": None},
+        {"comments": "<0.01.  cTropnT > 0.10 ng/mL suggests Acute MI."},
     ]
     labs = [{"itemid": 1, "charttime": hour, "storetime": hour} | row for hour, row in enumerate(rows)]
     assert listed(timeline_of(write_mimic(tmp_path, IV, labevents=labs))) == [
@@ -89,6 +90,7 @@ def test_results_as_numbers_text_and_comments(tmp_path):
         (3, "LAB//1", "NEG."),
         (4, "LAB//1"),
         (5, "LAB//1//meq/l", 7.5),
+        (6, "LAB//1", "<0.01"),
     ]
 
 
