@@ -16,6 +16,7 @@ _LATEX = str.maketrans(
     | {"<": r"\textless{}", ">": r"\textgreater{}", "[": "{[}", "*": "{*}", "±": r"$\pm$", "−": "$-$", "\n": " "}
 )
 _ESTIMATE_COLUMNS = {"spread": "SD", "low": "95% low", "high": "95% high"}
+_ROUNDING = 0.000005  # a number below this is shown as zero
 _MOST_ROWS_ON_A_PAGE = 55  # of a manuscript
 
 
@@ -50,7 +51,7 @@ class Estimate:
         """Whether this is a difference whose interval excludes zero."""
         if not self.is_difference or self.low is None or self.high is None:
             return False
-        return self.low > 0 or self.high < 0
+        return self.low > _ROUNDING or self.high < -_ROUNDING
 
     def _number(self, value: float) -> str:
         return number_text(value, signed=self.is_difference)
@@ -64,7 +65,7 @@ def number_text(value: float, *, signed: bool = False) -> str:
     size = abs(value)
     if size >= 10:
         decimals = 1
-    elif size >= 0.001 or size < 0.000005:
+    elif size >= 0.001 or size < _ROUNDING:
         decimals = 3
     else:
         decimals = 4 if size >= 0.0001 else 5

@@ -161,8 +161,8 @@ def test_a_foreign_model_is_paired_with_local_and_adapted_ones_on_their_held_out
         write_table(run / "held_out.parquet", invent(cohort=5, samples=400, skill=skill).filter(held_out))
     section = build_report([tmp_path]).sections["death-eicu"]
     found = {row["Model"]: row["AUROC"].value for row in rows(section, "performance")}
-    assert list(found) == ["helstm (tuned)", "helstm", "helstm, trained on mimic-iii"]
-    assert found["helstm, trained on mimic-iii"] == area(whole_hospital.filter(held_out))
+    assert list(found) == ["helstm (tuned)", "helstm", "helstm (trained on mimic-iii)"]
+    assert found["helstm (trained on mimic-iii)"] == area(whole_hospital.filter(held_out))
     assert "helstm (tuned) was tuned from the run a" in text_of(section, "Methods paragraph")
     assert {row["Item"]: row for row in rows(section, "tripod ai")}["24"]["In this report"] == "Performance"
 
@@ -194,16 +194,17 @@ def test_table_1_and_missing_inputs(tmp_path):
         "samples": [2, 3, 4, 5, 6, 7],
         "age": [40.0, 50, 60, None, 70, 80],
         "sex": ["F", "F", "M", "", "M", "F"],
+        "input:Ventilated": [1.0, 0, None, None, None, 1],
         "input:Lactate (mmol/L)": [1.0, None, 2, None, None, 4.25],
     }
     write_table(write_run(tmp_path) / "stays.parquet", pa.table(stays))
     section = only_section(tmp_path)
     table = rows(section, "table 1")
     assert [row["Training, no outcome"] for row in table] == [
-        *("4", "3", "14", "50 (45 to 55)", "2 (50.0%)", "1 (25.0%)", "1.5 (1.25 to 1.75)")
+        *("4", "3", "14", "50 (45 to 55)", "2 (50.0%)", "1 (25.0%)", "1 (25.0%)", "1.5 (1.25 to 1.75)")
     ]
     assert (table[-1]["Training, outcome"], table[-1]["Held-out, outcome"]) == ("n/a", "4.25 (4.25 to 4.25)")
-    assert rows(section, "missing inputs")[1] == {"Input": "Lactate (mmol/L)", "Training": 0.6, "Held-out": 0}
+    assert rows(section, "missing inputs")[2] == {"Input": "Lactate (mmol/L)", "Training": 0.6, "Held-out": 0}
 
 
 def test_the_checklist_has_every_item_and_claims_only_what_the_report_has(tmp_path):

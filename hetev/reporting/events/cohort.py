@@ -95,7 +95,9 @@ def _table_1(groups: Groups) -> Table:
         row("Male", lambda stays: _count_and_share(stays["sex"].to_numpy() == "M")),
     ]
     for name in _inputs(groups):
-        rows.append([name.removeprefix(INPUT_PREFIX), *(_quartiles(stays, name) for stays in columns.values())])
+        known = np.concatenate([_numbers(stays, name) for stays in groups.values()])
+        describe = _share_of_ones if np.isin(known[~np.isnan(known)], (0, 1)).all() else _quartiles
+        rows.append([name.removeprefix(INPUT_PREFIX), *(describe(stays, name) for stays in columns.values())])
     caption = (
         "The stays, by whether any of their predictions had the outcome: count (share), or median (quartiles) "
         "where known. An input's value is the last one known at the stay's last prediction."
@@ -125,6 +127,11 @@ def _quartiles(stays: pa.Table, name: str) -> str:
         return "n/a"
     low, median, high = (_three_digits(value) for value in np.nanpercentile(values, [25, 50, 75]))
     return f"{median} ({low} to {high})"
+
+
+def _share_of_ones(stays: pa.Table, name: str) -> str:
+    """For a yes-or-no input. A stay without it counts as a no."""
+    return _count_and_share(_numbers(stays, name) == 1)
 
 
 def _three_digits(value: float) -> str:

@@ -153,4 +153,5 @@ def _visitors(home: Comparison, evaluated: list[Entry]) -> list[Entry]:
 
 
 def _with_origin(entry: Entry) -> Entry:
-    return replace(entry, label=f"{entry.label}, trained on {entry.trained_on}")
+    opening = entry.label.removesuffix(")") + ", " if entry.label.endswith(")") else f"{entry.label} ("
+    return replace(entry, label=f"{opening}trained on {entry.trained_on})")

@@ -18,6 +18,7 @@ MAIN = ("AUROC", "Average precision", "Brier score", "Calibration slope", "Calib
 _MEASURES = (*MAIN, "Cross-entropy")
 _COMPARED = ("AUROC", "Average precision", "Brier score", "Cross-entropy")
 _MOST_RIVALS_NAMED = 3
+_TIE = 0.00005  # in AUROC. Recalibration keeps the order of risks only up to rounding
 
 INTERVALS = f"In brackets, the 95% interval from {RESAMPLES:,} resamples of patients."
 SEEDS = "Values are means over seeds, ± their standard deviation."
@@ -100,7 +101,7 @@ def answer(performance: Performance) -> str:
 
     gaps = {other: gap for other in others if (gap := performance.gap(leader, other))}
     runner_up, lead = others[0], gaps[others[0]]
-    if lead.value == 0:
+    if lead.value < _TIE:
         return f"{leader} and {runner_up} tie, with {score}."
     opening = f"{leader} leads, with {score}."
     if not lead.bounds:

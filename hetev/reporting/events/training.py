@@ -10,15 +10,17 @@ from hetev.reporting.sections import Part
 from hetev.reporting.tables import Table
 from hetev.reporting.wording import listed
 
+_MOST_UNFOLDED_REMARKS = 4
+
 
 def remarks_part(entries: list[Entry]) -> Part:
-    """What training, or the evaluation on other records, had to say. It is open, as it may change the reading."""
+    """What training, or the evaluation on other records, had to say. It may change the reading."""
     remarks = [(entry.label, remark) for entry in entries for remark in _remarks(entry)]
     notes = []
     for same in grouped(dict.fromkeys(remarks), lambda pair: pair[1]):
         labels, (remark, *_) = zip(*same, strict=True)
         notes.append(remark if len(labels) == len(entries) else f"{listed(labels)}: {remark}")
-    return Part("Remarks", notes)
+    return Part("Remarks", notes, folded=len(notes) > _MOST_UNFOLDED_REMARKS)
 
 
 def _remarks(entry: Entry) -> list[str]:
