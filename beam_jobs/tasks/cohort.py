@@ -8,6 +8,7 @@ from beam_jobs.tasks.candidates import NEGATIVE, NOT_KNOWN, POSITIVE, Candidates
 from beam_jobs.tasks.context import PLURALS, Context, why_unsupported
 from beam_jobs.tasks.results import find_results
 from beam_jobs.tasks.stays import last_seen_in, sound_admissions
+from hetev_core.errors import DataError
 from hetev_core.tasks import Predict, Task
 from tfrecords_spec.coded import MISSING, Mask, Text
 from tfrecords_spec.histories import ADMISSION, BILLED, ICU_STAY, OUTCOMES, UNKNOWN, Histories
@@ -16,6 +17,9 @@ from tfrecords_spec.ragged import at, ranges
 from tfrecords_spec.timeline import DAY, HOUR, YEAR, microseconds
 
 ADULT_AGE = 18
+MOST_TIMES = 100_000
+"""Of one stay."""
+
 _SOUND = "not of negative length, after a death or within another admission"
 _ARRIVALS = f"^(HOSPITAL_ADMISSION|ICU_ADMISSION|TRANSFER_TO//|{BILLED}//)"
 _ENDINGS = {"died": "death", "home": "discharge home", "elsewhere": "discharge elsewhere"}
@@ -97,6 +101,12 @@ def _move_to_prediction_times(found: Candidates, histories: Histories, predict: 
                 last = np.minimum(last, stays.start + microseconds(predict.until_hours))
             every = microseconds(predict.every_hours)
             counts = (last[found.stay] - found.time) // every + 1
+            if counts.max(initial=0) > MOST_TIMES:
+                subject = histories.timelines.subject_id[found.patient[counts.argmax()]]
+                raise DataError(
+                    f"A stay of subject {subject} would give over {MOST_TIMES:,} samples, which is the limit. If its "
+                    "end is a placeholder such as 9999-12-31, leave that cell empty. Or set predict.until_hours."
+                )
             found.keep(f"prediction times, every {predict.every_hours:g} h", np.repeat(np.arange(len(found)), counts))
             found.time = found.time + every * ranges(np.zeros_like(counts), counts)
 

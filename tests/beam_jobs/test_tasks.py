@@ -100,6 +100,11 @@ def test_a_long_stay_is_predicted_only_while_it_is_in_doubt(labels):
     assert labels("stay_over_hours = 30") == {6: False}
 
 
+def test_a_stay_that_ends_in_the_year_9999_is_refused(labels):
+    with pytest.raises(DataError, match="subject 1 would give over 100,000 samples"):
+        labels(LACTATE, "after_hours = 0, every_hours = 1", HOSPITAL, admissions=[admission(1, "9999-12-31")])
+
+
 @pytest.mark.parametrize(
     ("change", "message"),
     [
