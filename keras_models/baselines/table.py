@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
+from joblib import cpu_count
 from numpy.typing import NDArray
 
 from keras_models.training.stored import StoredSamples
@@ -45,6 +46,11 @@ def choose_rows(samples: StoredSamples, seed: int, most: int = MOST_ROWS) -> Row
 def room_for_types(rows: Rows) -> int:
     """How many types, and as many categories, a table with these rows can have."""
     return min(MOST_TYPES, MOST_CELLS // len(rows.positions) // (len(STATISTICS) + 1))
+
+
+def thread_count(samples: int) -> int:
+    """For LightGBM. Its threads spin while they wait for each other, so one that lacks a free core stalls them all."""
+    return 1 if samples < 10_000 else min(8, max(1, cpu_count() // 2))
 
 
 def table_of(samples: Samples, positions: NDArray[np.intp], columns: Columns) -> NDArray[np.float32]:

@@ -12,7 +12,7 @@ from hetev_core.progress import step
 from hetev_core.runs import read_json, write_json
 from keras_models.baselines.forest import Forest
 from keras_models.baselines.screening import choose_columns
-from keras_models.baselines.table import TUNING_ROWS, choose_rows, room_for_types, score, table_of
+from keras_models.baselines.table import TUNING_ROWS, choose_rows, room_for_types, score, table_of, thread_count
 from keras_models.models import Job, require_continuable
 from keras_models.training.stored import StoredSamples
 from tfrecords_spec.samples import Samples
@@ -93,7 +93,7 @@ def _parameters(job: Job, width: int) -> dict[str, Any]:
         "deterministic": True,
         "force_col_wise": True,
         "verbose": -1,
-        "num_threads": 1 if samples < 10_000 else 0,  # on a small table, threads mostly wait for each other
+        "num_threads": thread_count(samples),
     }
     if samples >= _MANY_SAMPLES:
         parameters |= {

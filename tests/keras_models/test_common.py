@@ -37,3 +37,16 @@ def test_learns_a_planted_signal_without_the_summary_path(model, builder, recipe
     paper = recipe(model, "paper", epochs=10, learning_rate=0.03, open_ratio=0.5)
     builder.train(paper, tmp_path / "run", insights=False)
     assert auroc(builder.data(paper).held_out.labels, stored(tmp_path / "run")) > 0.85
+
+
+def test_the_portable_loop_predicts_the_same_and_trains(model, trained, builder, recipe, tmp_path, monkeypatch):
+    if not MODELS[model].home.startswith("networks."):
+        pytest.skip("It has no loop of its own")
+    folder, samples = trained(model), builder.data(recipe()).held_out
+    monkeypatch.setenv("HETEV_LOOP", "portable")
+    run, order = load_run(folder), np.random.default_rng(0).permutation(len(samples))[:37]
+    np.testing.assert_allclose(run.risks(samples), stored(folder), atol=1e-5)
+    np.testing.assert_allclose(run.risks(samples[order]), stored(folder)[order], atol=1e-5)
+    record = builder.train(recipe(model), tmp_path / "run", insights=False)
+    native = [epoch.train_loss for epoch in run.record.history]
+    np.testing.assert_allclose([epoch.train_loss for epoch in record.history], native, rtol=0.02)
