@@ -1,5 +1,7 @@
 """`hetev predict` on many patients with a few events each: its time, and whether its memory stays flat."""
 
+from pathlib import Path
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -38,7 +40,13 @@ def main() -> None:
     for model, options in ("gbt", []), ("helstm", ["--epochs", "2"]):
         time_command([*HETEV, "train", model, "--lake", lake, "--out", FOLDER / model, "--overwrite", *options])
         for patients in sizes:
-            predict = ["predict", FOLDER / model, FOLDER / f"{patients}.parquet", "--out", FOLDER / "risks.parquet"]
+            predict: list[str | Path] = [
+                "predict",
+                FOLDER / model,
+                FOLDER / f"{patients}.parquet",
+                "--out",
+                FOLDER / "risks.parquet",
+            ]
             seconds, megabytes = time_command([*HETEV, *predict])
             rows.append([model, f"{patients:,}", f"{seconds:.1f}", f"{patients / seconds:,.0f}", f"{megabytes:,.0f}"])
     title = f"hetev predict, on generated patients with {EVENTS_EACH} events each"

@@ -42,7 +42,7 @@ def draw_splits(lake: Any, seed: int) -> pa.Table:
     return pa.table({"subject_id": subjects, "split": split})
 
 
-def measures(run: Path, tested_file: Path) -> list[float]:
+def measures(run: Path, tested_file: Path) -> list[Any]:
     """AUROC, average precision, utility, and mean risk over the observed rate."""
     tested = Predictions.read(tested_file)
     threshold = choose_thresholds(Predictions.read(run / TUNING), with_utility=True)[BEST_UTILITY]

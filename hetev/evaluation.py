@@ -48,7 +48,12 @@ class EventScores:
         return MainMeasures(**{name: getattr(self, name) for name in MainMeasures.__struct_fields__})
 
     def __repr__(self) -> str:
-        return "\n".join([f"{self.name}: {self.measures}", *self.missing_inputs, *self.shifted_inputs, *self.remarks])
+        lines = [f"{self.name}: {self.positives:,} positive of {self.samples:,} samples"]
+        for name, found in structs.asdict(self.measures).items():
+            if isinstance(found, Interval) and found.value is not None:
+                interval = "" if found.low is None else f" ({found.low:.3f} to {found.high:.3f})"
+                lines.append(f"  {name} {found.value:.3f}{interval}")
+        return "\n".join([*lines, *self.missing_inputs, *self.shifted_inputs, *self.remarks])
 
 
 def evaluate(

@@ -92,7 +92,7 @@ def train(
     if isinstance(model, str) and model in TEXT_OPTIONS:
         from hetev.text.training import train_text
 
-        return train_text(model, out=out and Path(out), seed=seed, overwrite=overwrite, **given)
+        return train_text(model, out=Path(out) if out else None, seed=seed, overwrite=overwrite, **given)
     if isinstance(model, str) and model not in MODELS and model not in OWN_NETWORKS:
         raise DataError(f"There is no model {model!r}. Choose from: {', '.join([*MODELS, *TEXT_OPTIONS])}.")
     if resume and overwrite:

@@ -16,7 +16,7 @@ from tfrecords_spec.vocabulary import EventType, Vocabulary
 FEWEST_PATIENTS = 5
 """Fewer may lack a test, or have extreme values, for reasons of their own."""
 _NOTABLE = 0.01  # inputs with less of the influence go unmentioned
-_VITAL_IF_ABSENT, _VITAL_IF_ALL_ABSENT, _VITAL_IF_SHIFTED = 0.25, 0.5, 0.03  # shares of the influence
+_VITAL_IF_ABSENT, _VITAL_IF_ALL_ABSENT, _VITAL_IF_SHIFTED = 0.2, 0.5, 0.03  # shares of the influence
 _EXTREME_SCORE = 2.33  # the lowest and the highest 1% of the training values
 
 
@@ -140,7 +140,8 @@ class InputCheck:
             for findings in (self.missing(), self.shifted())
         )
         if sum(finding.weight for finding in missing) < _VITAL_IF_ALL_ABSENT:
-            missing = [finding for finding in missing if finding.weight >= _VITAL_IF_ABSENT]
+            weightiest = max((main.weight for main in self._inputs.values()), default=0)
+            missing = [finding for finding in missing if finding.weight >= min(weightiest, _VITAL_IF_ABSENT)]
         return missing + [finding for finding in shifted if finding.weight >= _VITAL_IF_SHIFTED]
 
     def unknown_events(self) -> str:

@@ -34,6 +34,7 @@ from tfrecords_spec.timeline import Timelines
 from tfrecords_spec.vocabulary import Vocabulary
 
 _REMARKS = b"remarks"
+_SHOWN = 8
 
 
 @dataclass(frozen=True)
@@ -125,9 +126,8 @@ class TrainedRun:
                 patient, has_events = encoded.samples.patient, encoded.samples.lengths > 0
                 risks = np.zeros(len(samples), np.float32)
                 risks[has_events] = self.risks(encoded.samples[has_events])
-                early += np.count_nonzero(
-                    timelines.known_by(patient, prediction_times(samples)) == timelines.bounds[patient]
-                )
+                known = timelines.known_by(patient, prediction_times(samples)) - timelines.bounds[patient]
+                early += int(np.count_nonzero(known == 0))
                 split = self.splits_of(timelines)[patient]
                 columns = {
                     "subject_id": timelines.subject_id.take(patient),
@@ -214,16 +214,23 @@ class TrainedRun:
     def require_usable(self, check: InputCheck, allowed: Sequence[str] = ()) -> None:
         """Stops if the risks of the records that `check` has seen would be confident and wrong."""
         self.require_shared_vocabulary(check)
-        if grave := check.grave(allowed):
-            listed = "".join(f"\n  {finding.sentence}" for finding in grave)
-            unknown = f"\n{check.unknown_events()}." if check.unknown else ""
-            options = " ".join(dict.fromkeys(f"--allow-code {shlex.quote(finding.code)}" for finding in grave))
-            raise DataError(
-                f"These records lack inputs that {self.folder} relies on, or have values far from those that it"
-                f" learned from, so its risks would be wrong:{listed}{unknown}\nGive those inputs under the run's codes"
-                f" and in its units, or map them with --concepts, or adapt the run with `hetev train --init`."
-                f" If these patients truly differ so, pass {options}."
-            )
+        grave = check.grave(allowed)
+        if not grave:
+            return
+        lines = [finding.sentence for finding in grave[:_SHOWN]]
+        options = " ".join(dict.fromkeys(f"--allow-code {shlex.quote(finding.code)}" for finding in grave))
+        if len(grave) > _SHOWN:
+            lines.append(f"So it is with {len(grave) - _SHOWN} more inputs.")
+            options = "--allow-code '*'"
+        if check.unknown:
+            lines.append(f"{check.unknown_events()}.")
+        listed = "".join(f"\n  {line}" for line in lines)
+        raise DataError(
+            f"These records lack inputs that {self.folder} relies on, or have values far from those that it learned"
+            f" from, so its risks would be wrong:{listed}\nGive those inputs under the run's codes and in its units,"
+            " map yours with --concepts, or adapt the run with `hetev train --init`. If these patients truly differ"
+            f" so, pass {options}."
+        )
 
     def _about_own_patients(self, scored: pa.Table) -> list[str]:
         if self.own_patients is None:

@@ -45,8 +45,8 @@ class Samples:
 
     def __getitem__(self, rows: Rows) -> "Samples":
         """The samples of a slice, an array of positions or a mask. They keep sharing the events."""
-        columns = self.patient, self.first, self.end, self.prediction_time, self.age, self.sex
-        return Samples(self.events, *(column[rows] for column in columns))
+        names = ("patient", "first", "end", "prediction_time", "age", "sex")
+        return Samples(self.events, **{name: getattr(self, name)[rows] for name in names})
 
     @property
     def lengths(self) -> NDArray[np.int64]:

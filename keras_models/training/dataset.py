@@ -108,7 +108,8 @@ class DatasetBuilder:
         vocabulary = structs.replace(vocabulary, patients=summaries["train"].patients, median_age=median_age)
         all_stays = pa.concat_tables(stays)
         all_stays = all_stays.set_column(0, "subject_id", all_stays["subject_id"].cast(id_type))
-        return Dataset(vocabulary, **stored, summaries=summaries, patients=pa.concat_tables(patients), stays=all_stays)
+        train, tuning, held_out = stored.values()
+        return Dataset(vocabulary, train, tuning, held_out, summaries, pa.concat_tables(patients), all_stays)
 
     def _descriptions(self) -> dict[str, str]:
         """Of the lake's codes, and of the concepts as which any may be read."""

@@ -19,6 +19,8 @@ def estimate_seconds(tasks: list[TaskSummary], settings: Settings, seeds: int) -
         train, tuning = task.splits["train"], task.splits["tuning"]
         share = min(1, (settings.epoch_samples or train.samples) / train.samples)
         events = share * train.events + tuning.events / 3  # prediction is about three times as fast
+        if settings.max_events is None:  # each history is walked once, however many samples it has
+            events *= train.patients / train.samples
         total += _SECONDS_PER_RUN + min(settings.epochs, _TYPICAL_EPOCHS) * events / rate
     return total * _RUNS_PER_SEED * seeds
 

@@ -67,14 +67,14 @@ def find_giveaways(train: StoredSamples, vocabulary: Vocabulary) -> Iterator[Giv
     for counts, n in _telling(type_counts, totals, negatives_stood_for):
         yield Giveaway(types[n].code, f"{names[n]} is there for {counts}.")
     for counts, n in _telling(category_counts, totals, negatives_stood_for):
-        kind = categories[n].type
-        yield Giveaway(types[kind].code, f"{names[kind]} is {categories[n].text!r} for {counts}.")
+        owner = categories[n].type
+        yield Giveaway(types[owner].code, f"{names[owner]} is {categories[n].text!r} for {counts}.")
     column, value, outcome = (np.concatenate(part) for part in zip(*values, strict=True))
     order = np.lexsort((value, column))
     for one_column in np.split(order, np.flatnonzero(starts(column[order])))[1:]:
-        if counts := _dividing_value(value[one_column], outcome[one_column], totals[1]):
-            kind = column[one_column[0]] // SLOTS
-            yield Giveaway(types[kind].code, f"The last value of {names[kind]} is {counts}.")
+        if division := _dividing_value(value[one_column], outcome[one_column], totals[1]):
+            owner = column[one_column[0]] // SLOTS
+            yield Giveaway(types[owner].code, f"The last value of {names[owner]} is {division}.")
 
 
 def _one_of_each_outcome(train: StoredSamples) -> tuple[NDArray[np.intp], float]:

@@ -1,6 +1,5 @@
 """From a lake to a finished run folder."""
 
-from dataclasses import replace
 from importlib.metadata import version
 from pathlib import Path
 from typing import NamedTuple
@@ -8,7 +7,6 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 from msgspec import structs
-from numpy.typing import NDArray
 
 from hetev_core import event_runs
 from hetev_core.cohorts import SplitSummary
@@ -19,15 +17,13 @@ from hetev_core.progress import step, track
 from hetev_core.runs import RECORD, write_json
 from keras_models import run_folder
 from keras_models.calibration import FAR, fit_calibration
-from keras_models.codes import is_named
 from keras_models.models import EventModel, Job, model_class
-from keras_models.prediction import input_remarks
 from keras_models.run_folder import cohort_name
 from keras_models.training import splitting
-from keras_models.training.dataset import Dataset, DatasetBuilder, code_layouts
-from keras_models.training.giveaways import require_no_giveaway
+from keras_models.training.dataset import Dataset, code_layouts
 from keras_models.training.insights import find_insights, main_inputs, weigh_inputs
 from keras_models.training.origins import RECALIBRATED, Adaptation
+from keras_models.training.preparation import prepare, reach_of
 from keras_models.training.recipes import settings_of
 from keras_models.training.splitting import Division
 from tfrecords_spec.lake import Lake
@@ -36,9 +32,9 @@ from tfrecords_spec.lake import Lake
 class _Fitted(NamedTuple):
     model: EventModel
     calibration: Calibration
-    job: Job
     tuning: pa.Table  # predictions
     held_out: pa.Table
+    job: Job | None  # None if only the calibration was fitted
 
 
 class RunBuilder:
@@ -50,12 +46,12 @@ class RunBuilder:
 
     def data(self, recipe: Recipe, division: Division | None = None) -> Dataset:
         """The recipe's samples, divided as the lake does unless `division` is given."""
-        settings, split = settings_of(recipe), division.description if division else ""
+        split = division.description if division else ""
         codes = recipe.inputs, recipe.concepts, recipe.dropped_codes, recipe.allowed_codes
-        key = recipe.task, split, settings.reach, settings.min_count, codes
+        key = recipe.task, split, reach_of(recipe, self.adaptation), recipe.settings.get("min_count"), codes
         if self._latest is None or self._latest[0] != key:
             self._latest = None  # frees its files first
-            self._latest = key, self._prepare(recipe, division)
+            self._latest = key, prepare(self.lake, recipe, division, self.scratch, self.adaptation)
         return self._latest[1]
 
     def train(
@@ -82,47 +78,6 @@ class RunBuilder:
             with step(f"Training {recipe.name}"):
                 return self._fill(draft, recipe, division, insights)
 
-    def _prepare(self, recipe: Recipe, division: Division | None) -> Dataset:
-        samples, settings = self.lake.samples(recipe.task), settings_of(recipe)
-        division = division or splitting.divide(samples)
-        in_training = division.of_samples(samples["subject_id"], samples) == splitting.TRAIN
-        _require_both_outcomes(recipe.task, np.array(samples["boolean_value"].to_numpy(), bool)[in_training])
-        builder = DatasetBuilder(self.lake, recipe, division, settings.reach, self.adaptation)
-        if self.adaptation:
-            data = self._prepare_adapting(recipe, samples, builder, self.adaptation)
-        else:
-            data = builder.encode(builder.fit_vocabulary(settings.min_count), self.scratch)
-        for option in recipe.allowed_codes:
-            if not any(is_named(known.code, [option]) for known in data.vocabulary.types):
-                raise DataError(f"--allow-code names {option!r}, which is not among the codes that the run would read.")
-        allowed = [*recipe.allowed_codes, *self._codes_of_outcome(recipe.task)]
-        require_no_giveaway(data.train, data.vocabulary, lambda code: is_named(code, allowed))
-        return data
-
-    def _prepare_adapting(
-        self, recipe: Recipe, samples: pa.Table, builder: DatasetBuilder, adaptation: Adaptation
-    ) -> Dataset:
-        run, check = adaptation.run, adaptation.run.input_check()
-        remarks = run.require_other_patients(samples, recipe.lake_fingerprint)
-        data = builder.encode(run.vocabulary, self.scratch, check)
-        if builder.known_samples:
-            remarks.append(
-                f"Samples left out because {run.folder.name} learned from their patients: {builder.known_samples:,}."
-            )
-        _require_both_outcomes(recipe.task, data.train.labels, *remarks)
-        # Doing without an input is just what adapting can learn. Values in another unit are all alike to the model.
-        run.require_usable(check, [*recipe.allowed_codes, *(finding.code for finding in check.missing())])
-        patients = pa.concat_tables([data.patients, *adaptation.known_patients()])
-        return replace(data, patients=patients, remarks=[*remarks, *input_remarks(check)])
-
-    def _codes_of_outcome(self, task: str) -> list[str]:
-        """Earlier results of the very test that a task predicts may foretell it well, and honestly."""
-        definition, codes = self.lake.events.tasks[task].definition, []
-        for condition in definition.outcome.conditions if definition else ():
-            for names in condition.code, condition.concept:
-                codes += [names] if isinstance(names, str) else names or []
-        return codes
-
     def _fill(self, folder: Path, recipe: Recipe, division: Division | None, insights: bool) -> RunRecord:
         folds = None
         if recipe.folds:
@@ -130,7 +85,7 @@ class RunBuilder:
             folds = self._cross_validate(folder, recipe, division, recipe.folds)
             division = splitting.fold(division, 0, recipe.folds)
         data = self.data(recipe, division)
-        model, calibration, job, tuning, held_out = self._fit(folder, recipe, data)
+        model, calibration, tuning, held_out, job = self._fit(folder, recipe, data)
         summaries = data.summaries
         if folds:
             tuning, held_out = folds
@@ -150,16 +105,17 @@ class RunBuilder:
             lake_name=cohort_name(self.lake.path),
             lake_settings=events.settings,
             cohort=structs.replace(events.tasks[recipe.task], splits=summaries),
-            reach=job.settings.reach,
+            reach=reach_of(recipe, self.adaptation),
             code_layouts=code_layouts(self.lake, self.adaptation),
             main_inputs=main_inputs(changes, data),
-            history=job.history,
-            best_epoch=job.best_epoch,
             calibration=calibration,
-            remarks=[*(division.remarks if division else ()), *data.remarks, *job.remarks, *_remarks(recipe, data)],
+            remarks=[*(division.remarks if division else ()), *data.remarks, *_remarks(recipe, data)],
             hetev_version=version("hetev"),
             checksums=run_folder.model_checksums(folder),
         )
+        if job:
+            record.history, record.best_epoch = job.history, job.best_epoch
+            record.remarks += job.remarks
         write_json(folder / RECORD, record)
         return record
 
@@ -182,7 +138,7 @@ class RunBuilder:
         return pa.concat_tables(tuning), pa.concat_tables(held_out)
 
     def _fit(self, folder: Path, recipe: Recipe, data: Dataset) -> _Fitted:
-        job, labels = Job(data, settings_of(recipe), recipe.seed, folder), data.tuning.labels
+        job, labels = None, data.tuning.labels
         if self.adaptation and self.adaptation.how == RECALIBRATED:
             self.adaptation.copy_model(folder)
             model = self.adaptation.run.model
@@ -190,6 +146,7 @@ class RunBuilder:
             both = np.concatenate([model.log_odds(data.train), raw]), np.concatenate([data.train.labels, labels])
             calibration = fit_calibration(*both, prior_spread=FAR)
         else:
+            job = Job(data, settings_of(recipe), recipe.seed, folder)
             if self.adaptation:
                 job.init = self.adaptation.run.read_model()  # a copy, which training may change
             model = model_class(recipe.model).learn(job)
@@ -198,7 +155,7 @@ class RunBuilder:
         tuning = run_folder.prediction_table(data.tuning.table, data.tuning, calibration.probabilities(raw))
         risks = calibration.probabilities(model.log_odds(data.held_out))
         held_out = run_folder.prediction_table(data.held_out.table, data.held_out, risks)
-        return _Fitted(model, calibration, job, tuning, held_out)
+        return _Fitted(model, calibration, tuning, held_out, job)
 
 
 def finished_record(folder: Path) -> RunRecord | None:
@@ -207,15 +164,6 @@ def finished_record(folder: Path) -> RunRecord | None:
         return event_runs.read_record(folder)
     except DataError:
         return None
-
-
-def _require_both_outcomes(task: str, labels: NDArray[np.bool_], *remarks: str) -> None:
-    if not 0 < labels.sum() < len(labels):
-        problem = (
-            f"The training split of {task} has {labels.sum()} positives among {len(labels)} samples, and a model needs"
-            " both outcomes to learn from. Use more patients, another --task, or another --split."
-        )
-        raise DataError(" ".join([problem, *remarks]))
 
 
 def _pooled(one: SplitSummary, other: SplitSummary) -> SplitSummary:

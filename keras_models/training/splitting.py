@@ -95,9 +95,9 @@ def fold(division: Division, number: int, folds: int) -> Division:
 def _by_date(samples: pa.Table, subjects: pa.Array, subject: NDArray[np.int32], detail: str) -> Division:
     earliest = np.full(len(subjects), np.iinfo(np.int64).max)
     np.minimum.at(earliest, subject, prediction_times(samples))
+    latest_fifth = np.datetime64(int(np.quantile(earliest, 1 - _HELD_OUT_SHARE)), "us")
     try:
-        latest_fifth = np.datetime64(int(np.quantile(earliest, 1 - _HELD_OUT_SHARE)), "us")
-        day = np.datetime64(date.fromisoformat(detail) if detail else latest_fifth, "D")
+        day = np.datetime64(date.fromisoformat(detail)) if detail else latest_fifth.astype("datetime64[D]")
     except ValueError:
         raise DataError(f"--split date: takes a date such as 2023-01-01, and got {detail}.") from None
     cut = int(day.astype("datetime64[us]").astype(np.int64))

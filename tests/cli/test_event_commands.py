@@ -3,6 +3,7 @@
 import subprocess
 import sys
 
+import pyarrow.compute as pc
 import pyarrow.csv as csv
 import pyarrow.parquet as pq
 import pytest
@@ -31,14 +32,15 @@ def test_on_the_real_demo_training_is_quiet_and_predict_repeats_it(real_data, tm
     trained = hetev(tmp_path, "train", "helstm", "--epochs", 2)
     assert trained.returncode == 0
     assert all(line.startswith("... Training") for line in trained.stderr.splitlines())  # progress, if it is slow
+    assert trained.stdout.index("Tuning, ") < trained.stdout.index("Held out, ")
     assert "only one outcome" in trained.stdout
     assert "nan" not in trained.stdout.lower()
     run = tmp_path / "runs/helstm-mortality-48h-0"
     assert "unknown to the run" in hetev(tmp_path, "predict", run, source, "--out", "risks.parquet").stdout
     scored, stored = pq.read_table(tmp_path / "risks.parquet"), pq.read_table(run / "held_out.parquet")
-    assert scored.column_names == [*KEY, RISK, "boolean_value", "predicted_boolean_value"]
-    scored = scored.drop_columns("predicted_boolean_value")
-    assert all(row in scored.to_pylist() for row in stored.select(scored.column_names).to_pylist())
+    assert scored.column_names == [*KEY, RISK, "boolean_value", "split", "predicted_boolean_value"]
+    held_out = scored.filter(pc.field("split") == "held_out").select([*KEY, RISK, "boolean_value"])
+    assert held_out.to_pylist() == stored.select(held_out.column_names).to_pylist()
 
 
 def test_predict_at_given_times_replaces_only_its_own_output(planted, run, tmp_path):
@@ -46,7 +48,7 @@ def test_predict_at_given_times_replaces_only_its_own_output(planted, run, tmp_p
     predict = ["predict", run, planted / "events.parquet", "--at", "at.csv", "--out"]
     assert [hetev(tmp_path, *predict, "risks.csv").returncode for _ in range(2)] == [0, 0]
     stored, scored = pq.read_table(run / "held_out.parquet")[RISK], csv.read_csv(tmp_path / "risks.csv")
-    assert scored.column_names == [*KEY, RISK]
+    assert scored.column_names == [*KEY, RISK, "split"]
     assert scored[RISK].cast("float32", safe=False) == stored
     assert "left alone" in hetev(tmp_path, *predict, "at.csv").stderr
 

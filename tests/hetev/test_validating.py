@@ -77,6 +77,9 @@ def test_recalibration_mends_the_mean_risk_and_keeps_the_order(run, home):
     rate = OTHER_LABELS.boolean_value.mean()
     assert abs(after.mean() - rate) < 0.03 < 0.2 < abs(before.mean() - rate)
     assert (np.diff(after[np.argsort(before)]) >= -1e-6).all()
+    tuned = hetev.train("logistic", lake=home / "south", init=run, tune="all")
+    assert (local.record.init.how, tuned.record.init.how) == ("recalibrated", "tuned")
+    assert abs(tuned.predict(OTHER)[RISK].to_numpy().mean() - rate) < 0.05
 
 
 def test_an_adapted_run_is_never_scored_on_patients_that_either_run_learned_from(run):
@@ -145,3 +148,15 @@ def test_the_guide_leads_from_raw_files_to_the_tables(tmp_path, monkeypatch):
     assert external["AUROC"] > 0.8  # so the other unit was converted
     assert external["Calibration intercept 95% low"] > 1  # the outcome is far commoner there
     assert Path("paper/labels-external-south-table-1.tex").exists()
+
+
+def test_a_run_of_format_1_is_recalibrated_elsewhere_and_refused_on_its_own_data(tmp_path):
+    stored = Path(__file__).parents[1] / "stored/format-1"
+    with pytest.raises(hetev.DataError, match="keeps no list"):
+        hetev.train("gbt", lake=stored / "lake", init=stored / "runs/gbt", out=tmp_path / "own")
+    events, labels = (table.assign(subject_id=table.subject_id + 1000) for table in (EVENTS, LABELS))
+    events = events.assign(code="marker", numeric_value=np.log(events.numeric_value) * 2)[events.code == "creatinine"]
+    lake = hetev.preprocess(events, labels=labels, lake=tmp_path / "lake")
+    run = hetev.train("gbt", lake=lake, init=stored / "runs/gbt", out=tmp_path / "run")
+    held_out = run.predictions("held_out")
+    assert run.predict(events, at=held_out)[RISK] == held_out[RISK]
