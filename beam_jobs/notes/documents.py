@@ -2,6 +2,7 @@
 
 import io
 import logging
+import zipfile
 from collections.abc import Callable
 from pathlib import PurePath
 from typing import Any
@@ -17,6 +18,10 @@ _FEWEST_PAGE_WORDS = 20  # A fax's heading or a page number is text, even on a s
 
 class _Scan(Exception):
     """A document is, in whole or in part, pictures of its pages."""
+
+
+class _TooLarge(Exception):
+    """A document is over the limit, at least once it is unpacked."""
 
 
 def _plain_text(content: bytes, reading: Reading) -> str:
@@ -47,6 +52,9 @@ def _is_pictured(page: Any) -> bool:
 def _docx_text(content: bytes, _: Reading) -> str:
     import docx
 
+    with zipfile.ZipFile(io.BytesIO(content)) as packed:
+        if sum(part.file_size for part in packed.infolist()) > MAX_NOTE_BYTES:
+            raise _TooLarge
     document = docx.Document(io.BytesIO(content))
     text = _word_text(document.element.body)
     if not text.strip() and len(document.inline_shapes):
@@ -100,10 +108,12 @@ def read_document(path: str, doc_id: str, reading: Reading) -> Note | Skipped:
             content = file.read(MAX_NOTE_BYTES + 1)
     except OSError:
         return Skipped(doc_id, "cannot be opened")
-    if len(content) > MAX_NOTE_BYTES:
-        return Skipped(doc_id, f"over {MAX_NOTE_BYTES >> 20} MB")
     try:
+        if len(content) > MAX_NOTE_BYTES:
+            raise _TooLarge
         return checked_note(Note(doc_id, _READERS[suffix](content, reading)))
+    except _TooLarge:
+        return Skipped(doc_id, f"over {MAX_NOTE_BYTES >> 20} MB")
     except _Scan:
         return Skipped(doc_id, SCAN)
     except (ImportError, MemoryError):

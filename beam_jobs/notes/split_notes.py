@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from itertools import groupby, pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from beam_jobs.notes.skipped import Skipped, checked_note
 from clinical_text.documents import Note
@@ -63,7 +63,7 @@ def _whole_note(lines: list[NoteLine], width: int | None) -> Note | Skipped:
     for before, part in pairwise(parts):
         runs_on = len(before) == width or before[-1:].isspace() or part[:1].isspace()
         pieces += [part] if runs_on else ["\n", part]
-    known = {
+    known: dict[str, Any] = {
         name: next(filter(None, (getattr(line.note, name) for line in ordered)), None)
         for name in ("subject_id", "hadm_id", "time")
     }

@@ -154,7 +154,7 @@ def test_no_stray_key_or_click_decides_a_case_or_misplaces_a_comment(write, open
     page = sign_in(open_in_each(write()))
     page.click("#accept", click_count=2)
     page.keyboard.press("Space")
-    page.keyboard.type("jaw pain, not acute\n")
+    page.keyboard.type("jaw pain, not acute\n")  # whose first three letters are shortcuts
     assert column(page, "review") == ["accepted", "open", "open"]
     assert (page.text_content("#name"), page.input_value("#comment")) == ("n10", "jaw pain, not acute")
     page.keyboard.press("Enter")

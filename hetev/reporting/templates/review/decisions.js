@@ -23,7 +23,7 @@ const worcester = (verdicts) => SETUP.worcester[SETUP.criteria.map((name) => ver
 
 // With no changes, this accepts the verdicts as they stand.
 function decide(item, changes = {}) {
-  const known = FIELDS.filter((field) => view.blind ? standing(item, field) : true);
+  const known = view.blind ? FIELDS.filter((field) => standing(item, field)) : FIELDS;
   const before = Object.fromEntries(known.map((field) => [field, standing(item, field)]));
   const verdicts = { ...before, ...changes };
   const whasFollowsCriteria = !("whas" in changes) && before.whas === worcester(before);

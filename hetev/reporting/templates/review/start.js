@@ -1,10 +1,10 @@
 // Asking who reviews, and opening their work.
 
 function signIn(reviewer, blind) {
+  if (reviewer !== view.reviewer) for (const item of cases) item.decision = {};
   Object.assign(view, { reviewer, blind });
   rememberReviewer();
   histories.clear();
-  for (const item of cases) item.decision = {};
   loadDecisions();
   document.body.classList.toggle("blind", blind);
   byId("who").textContent = blind ? `${reviewer}, blind` : reviewer;

@@ -20,7 +20,7 @@ function turnsOutToBeTyping(character, isShortcut) {
   if (!burst.before.has(view.selected)) {
     burst.before.set(view.selected, { decision: view.selected.decision, steps: historyOf(view.selected).undo.length });
   }
-  if (isShortcut) return false;
+  if (isShortcut || character === " ") return false;
   moveBurstToComment();
   return true;
 }
@@ -40,7 +40,7 @@ function moveBurstToComment() {
 
 // A download cannot be taken back, so it waits to see whether its key began a word.
 function unlessTyping(action) {
-  const { text } = burst ?? {};
   const own = burst;
-  setTimeout(() => (own === null || own.text === text) && action(), PAUSE_MS / 2);
+  const typed = own?.text;
+  setTimeout(() => own?.text === typed && action(), PAUSE_MS / 2);
 }
