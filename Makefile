@@ -31,6 +31,7 @@ bench: setup
 
 parity: setup
 	$(BIN)/python -m benchmarks.parity
+	$(BIN)/python -m benchmarks.aces_parity
 
 paper: setup
 	@test -n "$(SOURCE)" || { echo "Name the records: make paper SOURCE=path/to/mimic-iii"; exit 1; }
