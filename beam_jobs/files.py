@@ -1,22 +1,25 @@
-"""All file access. URLs go through Beam's FileSystems; local paths skip it, as its import takes seconds."""
+"""All file access. A path is local, or a gs:// URL."""
 
 import glob
 import os
 import shutil
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
 from pathlib import Path
+from types import ModuleType
 from typing import Any, BinaryIO
 
 import google_crc32c
 
-from hetev_core.errors import DataError
+from beam_jobs.cloud import Access, current_access
 from hetev_core.folders import replacing
 from hetev_core.tables.frames import is_in_memory, table_in_memory
 from hetev_core.tables.workbooks import file_and_sheet
 from tfrecords_spec.lake import Lake, open_local
 from tfrecords_spec.manifest import StoredFile
 
-_AS_IS = {"compression_type": "uncompressed"}  # Beam's own gunzip takes a truncated file for a whole one.
+LAKE_MARKER = ".hetev-lake"
+"""Written first, so that what a killed first build leaves is known to be ours."""
 
 
 def absolute(path: str) -> str:
@@ -29,18 +32,14 @@ def is_url(path: str) -> bool:
     return "://" in path
 
 
-def open_file(path: str) -> BinaryIO:
+def open_file(path: str, access: Access | None = None) -> BinaryIO:
     """An Opener for Lake.open."""
-    if not is_url(path):
-        return open_local(path)
-    if not _beam(path).exists(path):
-        raise FileNotFoundError(f"There is no file {path}")
-    return _beam(path).open(path, **_AS_IS)
+    return cloud_storage().open_object(path, access) if is_url(path) else open_local(path)
 
 
 def open_lake(path: str) -> Lake:
     """A lake in a local folder or at a URL such as gs://bucket/lake."""
-    return Lake.open(path, open_file)
+    return Lake.open(path, partial(open_file, access=current_access()))
 
 
 def list_files(path: str) -> dict[str, int]:
@@ -51,9 +50,7 @@ def list_files(path: str) -> dict[str, int]:
     if sheet:
         return {f"{file}#{sheet}": size for file, size in list_files(workbook).items()}
     if is_url(path):
-        found = _beam(path).match([path, f"{path.rstrip('/')}/**"])
-        listed = {file.path: file.size_in_bytes for result in found for file in result.metadata_list}
-        return {name: size for name, size in sorted(listed.items()) if not name.endswith("/")}
+        return {url: listed.size for url, listed in sorted(cloud_storage().list_objects(path).items())}
     roots = [path] if Path(path).exists() else glob.glob(path)  # noqa: PTH207
     below = [
         Path(folder, name) for root in roots for folder, _, names in os.walk(root, followlinks=True) for name in names
@@ -62,13 +59,24 @@ def list_files(path: str) -> dict[str, int]:
 
 
 def visible_files(path: str) -> dict[str, int]:
-    """Without hidden files, or a .gz that lies beside its unpacked file."""
+    """Without hidden files, a .gz that lies beside its unpacked file, or a lake that was built inside the folder."""
     files = list_files(path)
+    folders = [file.removesuffix(LAKE_MARKER) for file in files if Path(file).name == LAKE_MARKER]
+    lakes = tuple(folder for folder in folders if Path(folder) != Path(path))
     return {
         file: size
         for file, size in files.items()
-        if not is_hidden(path, file) and not (file.lower().endswith(".gz") and file[:-3] in files)
+        if not (
+            is_hidden(path, file) or file.startswith(lakes) or (file.lower().endswith(".gz") and file[:-3] in files)
+        )
     }
+
+
+def entries(folder: str) -> set[str]:
+    """The names directly in a folder, if there is one."""
+    if is_url(folder):
+        return cloud_storage().entries(folder)
+    return {path.name for path in Path(folder).iterdir()} if Path(folder).is_dir() else set()
 
 
 def is_hidden(source: str, file: str) -> bool:
@@ -82,14 +90,12 @@ def beside(path: str, name: str) -> str:
     return f"{path.rstrip('/').rpartition('/')[0]}/{name}" if is_url(path) else str(Path(path).with_name(name))
 
 
-def write_file(path: str, chunks: Iterable[Any], *, durable: bool = True) -> None:
+def write_file(path: str, chunks: Iterable[Any]) -> None:
     """Readers see the whole file or none of it, even if two workers write it at once."""
     if is_url(path):
-        content = b"".join(chunks)  # An upload that an error closes early would be published.
-        with _beam(path).create(path, **_AS_IS) as file:
-            file.write(content)
+        cloud_storage().write(path, b"".join(chunks))
         return
-    with replacing(Path(path), durable=durable) as draft, draft.open("wb") as file:
+    with replacing(Path(path)) as draft, draft.open("wb") as file:
         file.writelines(chunks)
 
 
@@ -107,22 +113,24 @@ def store(lake: str, path: str, chunks: Iterable[bytes]) -> StoredFile:
     return StoredFile(path, size, crc)
 
 
-def remove(path: str) -> None:
-    """A file, or a folder with all in it."""
-    if is_url(path):
-        if files := list(list_files(path)):
-            _beam(path).delete(files)
-    elif Path(path).is_dir():
-        shutil.rmtree(path, ignore_errors=True)
-    else:
-        Path(path).unlink(missing_ok=True)
+def remove(paths: Sequence[str]) -> None:
+    """Files, or local folders with all in them."""
+    if paths and is_url(paths[0]):
+        cloud_storage().delete(paths)
+        return
+    for path in map(Path, paths):
+        if path.is_dir():
+            shutil.rmtree(path, ignore_errors=True)
+        else:
+            path.unlink(missing_ok=True)
 
 
-def _beam(url: str) -> Any:
-    from apache_beam.io.filesystems import FileSystems
+def remove_folder(folder: str) -> None:
+    remove(list(list_files(folder)) if is_url(folder) else [folder])
 
-    try:
-        FileSystems.get_filesystem(url)
-    except ValueError:
-        raise DataError(f"{url} is on no file system that Beam knows. Use a local path or gs://bucket/path.") from None
-    return FileSystems
+
+def cloud_storage() -> ModuleType:
+    """Imported late, as Google's client takes a second that local work need not wait."""
+    from beam_jobs.cloud import storage
+
+    return storage

@@ -10,8 +10,8 @@ from beam_jobs.files import is_url, open_lake
 from beam_jobs.notes import check_columns
 from beam_jobs.notes.contents import EVENTS, NOTES, source_contents
 from beam_jobs.notes.diagnoses import parse_codes
-from beam_jobs.notes.pipeline import NotesRequest, preprocess_notes
-from beam_jobs.pipeline import preprocess as preprocess_events
+from beam_jobs.notes.pipeline import NotesRequest, notes_section
+from beam_jobs.pipeline import events_section
 from beam_jobs.plan import Request
 from beam_jobs.settings import Settings
 from hetev.concept_files import read_concepts
@@ -119,13 +119,15 @@ def preprocess(
         if runner != "local" and any(map(is_in_memory, events.paths)):
             raise DataError("Dataflow's workers cannot reach a data frame. Save it as Parquet at a gs:// path.")
         running.check(lake, *events.paths, notes.diagnoses)
-        contents = _contents(events, notes, only, offline=dry_run and is_url(path))
-        with progress.step("Building the lake"):
+        with running.signed_in(), progress.step("Building the lake"):
+            contents = _contents(events, notes, only, offline=dry_run and is_url(path))
+            sections = []
             if EVENTS in contents:
-                preprocess_events(events, lake, running)
+                sections.append(events_section(events, running))
             if NOTES in contents:
-                preprocess_notes(notes, lake, running)
-    return None if dry_run else open_lake(lake)
+                sections.append(notes_section(notes, running))
+            running.run(lake, sections)
+            return None if dry_run else open_lake(lake)
 
 
 def _tasks(

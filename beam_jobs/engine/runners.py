@@ -1,22 +1,22 @@
-"""Running a pipeline that writes one section of a lake, in this process or on Dataflow."""
+"""Running a pipeline that writes sections of a lake, in this process or on Dataflow."""
 
 import argparse
 import logging
 import re
-import tempfile
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
 
 import apache_beam as beam
-from apache_beam.options.pipeline_options import PipelineOptions
+from apache_beam.options.pipeline_options import GoogleCloudOptions, PipelineOptions
 
-from beam_jobs.engine import dataflow
-from beam_jobs.engine.publishing import Draft, publishing_section
+from beam_jobs.cloud import Access, using
+from beam_jobs.engine import dataflow_options
+from beam_jobs.engine.publishing import Build, building
+from beam_jobs.engine.spill import nameless_files
+from beam_jobs.engine.steps import Section, Workers, add_sections
+from beam_jobs.files import is_url
 from hetev_core.errors import DataError
-
-Build = Callable[[beam.Pipeline, Draft], object]
-"""Adds transforms that write to the draft and end in Draft.finish. It reads no file, as a dry run is offline."""
 
 
 @dataclass(frozen=True)
@@ -28,68 +28,84 @@ class Runner:
 
     def check(self, lake: str, *inputs: str | None) -> None:
         """Names every wrong or missing option before anything starts."""
-        if self.name == "dataflow":
-            dataflow.check(self.beam_options, [] if self.dry_run else [lake, *filter(None, inputs)])
-        elif self.name != "local":
-            raise DataError(f"--runner is local or dataflow, and got {self.name}.")
-        elif refused := [flag for flag in self.beam_options if re.match(r"--(runner|direct_(running|num))", flag)]:
-            raise DataError(
-                f"{refused[0]} is not allowed: Beam's other local modes open ports to the network. "
-                "The local runner already uses several cores."
-            )
-        if unknown := _unknown(self.beam_options):
-            raise DataError(f"Neither hetev nor Beam has the option {unknown[0]}. Beam's options go after --.")
-
-    def run(self, lake: str, section: str, build: Build) -> None:
-        if self.dry_run:
-            self._run(Draft.new(lake, section), build)
-        else:
-            with publishing_section(lake, section) as draft:
-                self._run(draft, build)
-
-    def _run(self, draft: Draft, build: Build) -> None:
-        if self.name == "dataflow":
-            with tempfile.TemporaryDirectory() as folder:
-                pipeline = beam.Pipeline(
-                    options=dataflow.options(self.beam_options, draft.scratch, folder, dry_run=self.dry_run)
+        with _quiet_beam():
+            if self.name == "dataflow":
+                dataflow_options.check(self.beam_options, [] if self.dry_run else [lake, *filter(None, inputs)])
+            elif self.name != "local":
+                raise DataError(f"--runner is local or dataflow, and got {self.name}.")
+            elif refused := [flag for flag in self.beam_options if re.match(r"--(runner|direct_(running|num))", flag)]:
+                raise DataError(
+                    f"{refused[0]} is not allowed: Beam's other local modes open ports to the network. "
+                    "The local runner already uses several cores."
                 )
-                build(pipeline, draft)
-                dataflow.run(pipeline, self.say, dry_run=self.dry_run)
-            return
-        # Named outright: Beam's default runner would download Prism.
-        pipeline = beam.Pipeline(
-            "FnApiRunner", PipelineOptions(list(self.beam_options), direct_running_mode="in_memory")
-        )
-        build(pipeline, draft)
-        if self.dry_run:
-            steps = len(pipeline.to_runner_api().components.transforms)
-            self.say(f"The pipeline is valid: {steps} transforms. Nothing was written.")
-        else:
-            with _plain_errors():
+            if unknown := _unknown(self.beam_options):
+                raise DataError(f"Neither hetev nor Beam has the option {unknown[0]}. Beam's options go after --.")
+
+    def signed_in(self) -> AbstractContextManager[None]:
+        """In this block, gs:// paths are opened with the account and the project that the options name."""
+        if not self.beam_options:
+            return nullcontext()
+        cloud = PipelineOptions(list(self.beam_options)).view_as(GoogleCloudOptions)
+        return using(Access(cloud.impersonate_service_account, cloud.project, cloud.dataflow_endpoint))
+
+    def run(self, lake: str, sections: Sequence[Section]) -> None:
+        """Builds the sections in one pipeline, and publishes all of them or none."""
+        build = Build.new(lake, [section.name for section in sections])
+        with self.signed_in(), _quiet_beam():
+            if self.dry_run:
+                self.say(self._validate(build, sections))
+            elif self.name == "dataflow":
+                from beam_jobs.engine import dataflow  # It loads Google's clients.
+
+                dataflow.run(build, sections, self.beam_options, self.say)
+            else:
+                self._run_here(build, sections)
+
+    def _validate(self, build: Build, sections: Sequence[Section]) -> str:
+        if self.name == "dataflow":
+            with dataflow_options.new_pipeline(build, self.beam_options, dry_run=True) as pipeline:
+                add_sections(pipeline, sections, Workers(build, access=Access()))
+                pipeline.run()
+                steps = len(pipeline.to_runner_api().components.transforms)
+            return f"The Dataflow job graph is valid: {steps} transforms. Nothing was submitted."
+        pipeline = self._local_pipeline()
+        with nameless_files() as store:
+            add_sections(pipeline, sections, Workers(build, store))
+        steps = len(pipeline.to_runner_api().components.transforms)
+        return f"The pipeline is valid: {steps} transforms. Nothing was written."
+
+    def _run_here(self, build: Build, sections: Sequence[Section]) -> None:
+        with building(build) as build, nameless_files(None if is_url(build.lake) else build.lake) as store:
+            pipeline = self._local_pipeline()
+            add_sections(pipeline, sections, Workers(build, store))
+            try:
                 pipeline.run().wait_until_finish()
+            except Exception as error:
+                # Beam raises an error of its own while it handles a step's, even for Ctrl-C.
+                if isinstance(error.__context__, DataError | OSError | MemoryError | KeyboardInterrupt):
+                    raise error.__context__ from None
+                raise
+
+    def _local_pipeline(self) -> beam.Pipeline:
+        # Named outright: Beam's default runner would download Prism.
+        return beam.Pipeline("FnApiRunner", PipelineOptions(list(self.beam_options), direct_running_mode="in_memory"))
 
 
 def _unknown(flags: Sequence[str]) -> list[str]:
     """Beam itself only logs these, and a misspelt --no_use_public_ips must not pass."""
-    parser = argparse.ArgumentParser(allow_abbrev=False, conflict_handler="resolve")
-    for group in PipelineOptions.__subclasses__() if flags else ():
-        group._add_argparse_args(parser)
-    return parser.parse_known_args(list(flags))[1]
+    parsers: list[argparse.ArgumentParser] = []
+    if flags:
+        PipelineOptions([]).get_all_options(add_extra_args_fn=parsers.append)
+    return [flag for parser in parsers for flag in parser.parse_known_args(list(flags))[1]]
 
 
 @contextmanager
-def _plain_errors() -> Iterator[None]:
-    """Beam logs an error's traceback, adds the step to its message, and wraps Ctrl-C and OSError in another error."""
+def _quiet_beam() -> Iterator[None]:
+    """Beam logs a traceback or a dump of the response for every error that hetev reports in a sentence."""
     logger = logging.getLogger("apache_beam")
     level = logger.level
-    logger.setLevel(logging.CRITICAL)
+    logger.setLevel(logging.CRITICAL + 1)
     try:
         yield
-    except DataError as error:
-        raise type(error)(re.sub(r" \[while running .*", "", str(error))) from None
-    except RuntimeError as error:
-        if (cause := error.__context__) and type(cause).__name__ in str(error).partition(":")[0]:
-            raise cause from None
-        raise
     finally:
         logger.setLevel(level)

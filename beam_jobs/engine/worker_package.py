@@ -8,8 +8,9 @@ from importlib.metadata import version
 from pathlib import Path
 
 PACKAGES = ("beam_jobs", "clinical_text", "hetev_core", "tfrecords_spec")
-REQUIREMENTS = ("filelock", "google-crc32c", "isal", "msgspec")
-"""Pinned to this environment's versions. Beam's own image has Beam, NumPy, Arrow and protobuf."""
+PINNED = ("filelock", "google-crc32c", "isal", "msgspec", "pypdf", "python-calamine", "python-docx", "striprtf")
+"""Workers get this environment's versions, since these decide what is read and written."""
+IN_BEAMS_IMAGE = ("apache-beam[gcp]", "numpy>=2", "protobuf", "pyarrow>=17")
 
 
 def build_wheel(folder: Path) -> Path:
@@ -21,7 +22,7 @@ def build_wheel(folder: Path) -> Path:
         for file in sorted(root.rglob("*")):
             if file.is_file() and "__pycache__" not in file.parts:
                 contents[f"{package}/{file.relative_to(root).as_posix()}"] = file.read_bytes()
-    requirements = ["numpy>=2", "protobuf", "pyarrow>=17", *(f"{needed}=={version(needed)}" for needed in REQUIREMENTS)]
+    requirements = [*IN_BEAMS_IMAGE, *(f"{needed}=={version(needed)}" for needed in PINNED)]
     metadata = ["Metadata-Version: 2.1", "Name: hetev-worker", f"Version: {version('hetev')}"]
     contents[f"{name}.dist-info/METADATA"] = _lines(*metadata, *(f"Requires-Dist: {line}" for line in requirements))
     contents[f"{name}.dist-info/WHEEL"] = _lines("Wheel-Version: 1.0", "Root-Is-Purelib: true", "Tag: py3-none-any")

@@ -1,4 +1,4 @@
-"""The Beam pipeline that writes a lake's notes. Only the names of files cross Beam's shuffle."""
+"""The Beam transforms that write a lake's notes. Only the names of files cross Beam's shuffle."""
 
 import hashlib
 from collections import Counter
@@ -10,6 +10,7 @@ from apache_beam.pvalue import AsList, AsSingleton
 
 from beam_jobs.engine.publishing import Draft
 from beam_jobs.engine.runners import Runner
+from beam_jobs.engine.steps import Section, Workers, count
 from beam_jobs.files import absolute, is_url, visible_files
 from beam_jobs.notes.diagnoses import coded_admissions, diagnosis_files
 from beam_jobs.notes.listing import list_notes
@@ -30,25 +31,32 @@ class NotesRequest:
     diagnoses: str | None = None
     reading: Reading = field(default_factory=Reading)
 
+    @property
+    def paths(self) -> list[str]:
+        return [self.source, *([self.diagnoses] if self.diagnoses else [])]
+
 
 def preprocess_notes(request: NotesRequest, lake: str, runner: Runner | None = None) -> None:
+    """Builds the notes alone."""
     runner = runner or Runner()
-    runner.check(lake, request.source, request.diagnoses)
-    if not (runner.dry_run and (is_url(request.source) or is_url(request.diagnoses or ""))):
-        _parts(request)  # Mistakes show here, and not minutes later in a worker's log.
-    runner.run(lake, "notes", partial(_build, request))
+    runner.check(lake, *request.paths)
+    with runner.signed_in():
+        runner.run(lake, [notes_section(request, runner)])
 
 
-def _build(request: NotesRequest, pipeline: beam.Pipeline, draft: Draft) -> None:
-    start = pipeline | "Start" >> beam.Create([request], reshuffle=False)
-    selection = start | "Choose admissions" >> beam.Map(_selection)
-    written = (
-        start
-        | "List notes" >> beam.FlatMap(_parts)
-        | "Spread files" >> beam.Reshuffle()
-        | "Tokenize and write" >> beam.Map(write_part, AsSingleton(selection), draft)
-    )
-    start | "Summarise" >> beam.Map(_finish, draft, AsList(written))
+def notes_section(request: NotesRequest, runner: Runner) -> Section:
+    """Lists the notes first, so that mistakes show here and not minutes later in a worker's log."""
+    if not (runner.dry_run and any(map(is_url, request.paths))):
+        _parts(request)
+    return Section("notes", request, request.paths, partial(_transforms, request))
+
+
+def _transforms(request: NotesRequest, start: beam.PCollection, workers: Workers, draft: Draft) -> beam.PCollection:
+    start |= "Ask for notes" >> beam.Map(lambda _: request)
+    selection = start | "Choose admissions" >> workers.step(_selection)
+    shares = workers.spread(start | "List notes" >> workers.step(_parts), "Spread files")
+    written = shares | "Tokenize and write" >> workers.step(_write, AsSingleton(selection), draft)
+    return start | "Summarise notes" >> workers.step(_summary, AsList(written))
 
 
 def _parts(request: NotesRequest) -> list[FileShare]:
@@ -69,22 +77,29 @@ def _parts(request: NotesRequest) -> list[FileShare]:
     ]
 
 
-def _selection(request: NotesRequest) -> Selection:
+def _selection(request: NotesRequest) -> list[Selection]:
     if not request.icd:
-        return Selection(request.all_categories, None, request.reading)
+        return [Selection(request.all_categories, None, request.reading)]
     files = diagnosis_files(visible_files(request.source), request.diagnoses)
-    return Selection(request.all_categories, coded_admissions(files, request.icd, request.reading), request.reading)
+    return [Selection(request.all_categories, coded_admissions(files, request.icd, request.reading), request.reading)]
 
 
-def _finish(request: NotesRequest, draft: Draft, parts: list[WrittenShare]) -> None:
+def _write(share: FileShare, selection: Selection, draft: Draft) -> list[WrittenShare]:
+    written = write_part(share, selection, draft)
+    count({"notes written": written.counts["notes"]})
+    count({f"notes dropped: {cause}": notes for cause, notes in written.dropped.items()})
+    return [written]
+
+
+def _summary(request: NotesRequest, parts: list[WrittenShare]) -> list[Notes]:
     parts, counts, dropped = sorted(parts, key=lambda part: part.number), Counter[str](), Counter[str]()
     for part in parts:
         counts.update(part.counts)
         dropped.update(part.dropped)
     if not (shards := [shard for part in parts for shard in part.shards]):
-        causes = "".join(f" {count:,} left out: {cause}." for cause, count in dropped.items())
-        raise DataError(f"{request.source} gave no notes, so the lake's notes are as they were.{causes}")
+        causes = "".join(f" {notes:,} left out: {cause}." for cause, notes in dropped.items())
+        raise DataError(f"{request.source} gave no notes, so the lake is as it was.{causes}")
     fingerprint = hashlib.sha256(repr([(shard.size, shard.crc32c) for shard in shards]).encode()).hexdigest()[:16]
     settings = {"all_categories": request.all_categories, "icd": request.icd}
     unreadable = [fault for part in parts for fault in part.unreadable][:LISTED]
-    draft.finish(Notes(settings, fingerprint, shards, dict(counts), dict(dropped), unreadable))
+    return [Notes(settings, fingerprint, shards, dict(counts), dict(dropped), unreadable)]

@@ -35,12 +35,10 @@ def files_of(folder):
 
 def test_a_lake_is_private_and_holds_only_what_its_manifest_names(built):
     lake = built / "lake"
-    assert sorted(path.name for path in files_of(lake) if path.name not in DOT_FILES) == [
-        "codes.parquet",
-        "manifest.json",
-        "samples-00000.parquet",
-        "timelines-00000.tfrecord",
-    ]
+    events = open_lake(str(lake)).events
+    (shard,) = events.shards
+    named = {stored.path for stored in (events.codes, shard.timelines, shard.samples, *shard.tables.values())}
+    assert {str(path) for path in files_of(lake)} - set(DOT_FILES) == named | {"manifest.json"}
     assert not [path for path in [lake, *lake.rglob("*")] if path.stat().st_mode & 0o077 and path.name not in DOT_FILES]
 
 
