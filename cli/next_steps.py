@@ -9,4 +9,6 @@ def lake_option(lake: str) -> str:
 
 
 def report_command(run: Path) -> str:
-    return "hetev report" + ("" if run.parent.resolve() == Path("runs").resolve() else f" {shlex.quote(str(run))}")
+    if run.parent.resolve() == Path("runs").resolve():
+        return "hetev report"
+    return f"hetev report {shlex.quote(str(run))}"

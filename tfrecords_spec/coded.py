@@ -107,7 +107,7 @@ def hashes(texts: pa.Array) -> NDArray[np.uint64]:
 
 def scrambled(numbers: NDArray[Any]) -> NDArray[np.uint64]:
     """Spreads numbers that are close over all 64 bits (the last step of SplitMix64)."""
-    bits = numbers.astype(np.uint64)
+    bits: NDArray[Any] = numbers.astype(np.uint64)
     bits = (bits ^ (bits >> 30)) * 0xBF58476D1CE4E5B9
     bits = (bits ^ (bits >> 27)) * 0x94D049BB133111EB
     return bits ^ (bits >> 31)

@@ -1,6 +1,7 @@
 """From events in any order to timelines."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -71,7 +72,7 @@ def sort_events(events: CodedRows, patients: Patients | None = None) -> SortedEv
     time, happened = np.empty((2, len(chosen)), np.int64)
     code, admission = np.empty(len(chosen), np.int32), np.empty(len(chosen), np.uint32)
     category, value = np.empty((SLOTS, len(chosen)), np.int32), np.empty((SLOTS, len(chosen)), np.float32)
-    columns = {"time": time, "happened": happened, "code": code, "admission": admission}
+    columns: dict[str, NDArray[Any]] = {"time": time, "happened": happened, "code": code, "admission": admission}
     columns |= dict(zip([*CATEGORIES, *VALUES], [*category, *value], strict=True))
     for first, end in pieces(bounds):
         piece = slice(bounds[first], bounds[end])

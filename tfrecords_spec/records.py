@@ -15,7 +15,7 @@ from tfrecords_spec.example import STRINGS, RecordSchema
 from tfrecords_spec.framing import frame_all, record_bounds
 from tfrecords_spec.ids import plain_numbers
 from tfrecords_spec.ragged import bounds_of, pieces
-from tfrecords_spec.timeline import NO_CATEGORY, SEXES, SLOTS, Timeline, Timelines
+from tfrecords_spec.timeline import NO_CATEGORY, SEXES, SLOTS, Timelines
 
 TIMELINE = RecordSchema(
     {
@@ -105,19 +105,4 @@ def decode_timelines(file: bytes, rows: NDArray[Any] | None = None) -> Timelines
         code=shared[offset + by_event("code")[0]],
         category=category,
         value=by_event("value", SLOTS),
-    )
-
-
-def decode_timeline(record: bytes) -> Timeline:
-    """One record, through protobuf."""
-    columns = TIMELINE.decode(record)
-    return Timeline(
-        subject_id=columns["subject_text"][0] if columns["subject_text"] else int(columns["subject_id"][0]),
-        birth_time=next(iter(columns["birth_time"].tolist()), None),
-        sex=columns["sex"][0],
-        strings=columns["strings"],
-        time=columns["time"],
-        code=columns["code"],
-        category=columns["category"].reshape(SLOTS, -1),
-        value=columns["value"].reshape(SLOTS, -1),
     )

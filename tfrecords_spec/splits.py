@@ -28,15 +28,8 @@ def parse_shares(text: str) -> Shares:
     return train, tuning, held_out
 
 
-def split_of(subject_id: int | str, shares: Shares = DEFAULT_SHARES) -> str:
-    """Depends on the id alone, so a patient stays put when others are added, in every task and on every machine."""
-    digest = hashlib.sha256(str(subject_id).encode()).digest()
-    position = int.from_bytes(digest[:4]) / 2**32 * sum(shares)
-    return SPLITS[(position >= shares[0]) + (position >= shares[0] + shares[1])]
-
-
 def splits_of(ids: pa.Array, shares: Shares = DEFAULT_SHARES) -> pa.StringArray:
-    """`split_of` for a column of ids."""
+    """Each id's split. It depends on the id alone, so a patient stays put when others are added, on every machine."""
     position = positions_of(ids) * sum(shares)
     return pa.array(SPLITS).take(np.searchsorted([shares[0], shares[0] + shares[1]], position, side="right"))
 

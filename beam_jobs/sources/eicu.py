@@ -4,7 +4,7 @@ No other column is. That keeps out all that is filled in later: discharge fields
 It also keeps out the APACHE tables, which have no times and hold outcomes, and the care plans, which expect a death.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import PurePath
@@ -126,7 +126,7 @@ _KINDS = {
 
 @dataclass(frozen=True)
 class Eicu(Source):
-    files: dict[str, Files]  # by the table's name in lower case
+    files: Mapping[str, Files]  # by the table's name in lower case
     reading: Reading
 
     layout = "eICU"

@@ -1,7 +1,7 @@
 """MIMIC-III and MIMIC-IV, as downloaded or as exported from BigQuery: their files, columns and item dictionaries."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Self
@@ -126,7 +126,7 @@ _KINDS = {
 @dataclass(frozen=True)
 class Mimic(Source):
     layout: str
-    files: dict[str, Files]
+    files: Mapping[str, Files]
     reading: Reading
 
     traits = Traits(stays=(ADMISSION, ICU_STAY), flags=True, dates="shifted")
@@ -136,7 +136,7 @@ class Mimic(Source):
         # Many a hospital's export has tables named patients, admissions, prescriptions or labevents.
         if not named_tables(files, _NAMES - _COMMON_NAMES):
             return None
-        found = files_by_table(files)
+        found = named_tables(files, _NAMES)
         if len(found) < 2:
             return None
         layout = max(_RULES, key=lambda version: len(found.keys() & _RULES[version].keys()))
@@ -191,8 +191,3 @@ class Mimic(Source):
     def _items(self, dictionary: str) -> list[dict[str, str]]:
         reader = TableReader(_ITEM_COLUMNS, self.reading)
         return [item for path in self.files[dictionary] for batch in reader.batches(path) for item in batch.to_pylist()]
-
-
-def files_by_table(files: Files) -> dict[str, Files]:
-    """MIMIC's tables among the files."""
-    return named_tables(files, _NAMES)

@@ -107,7 +107,8 @@ class Rows:
         if len(categories) == 2:  # Slot 0 fills first.
             first, second = categories
             categories = first.otherwise(second), second.where(first.present)
-        columns = dict(zip(CATEGORIES, categories, strict=False)) | dict(zip(VALUES, values, strict=False))
+        columns: dict[str, Any] = dict(zip(CATEGORIES, categories, strict=False))
+        columns |= zip(VALUES, values, strict=False)
         columns |= {
             "time": time,
             "happened": time if happened is None else happened,

@@ -2,6 +2,7 @@
 
 import csv
 import gzip
+import hashlib
 import io
 from datetime import datetime, timedelta
 
@@ -9,8 +10,8 @@ import numpy as np
 
 import hetev
 from beam_jobs.prediction import read_patients
-from tfrecords_spec.records import decode_timeline
-from tfrecords_spec.timeline import HOUR
+from tfrecords_spec.records import TIMELINE
+from tfrecords_spec.timeline import HOUR, SLOTS, Timeline
 
 ZERO = datetime(2150, 3, 1)
 ZERO_US = int(np.datetime64(ZERO, "us").astype(np.int64))
@@ -139,6 +140,21 @@ def samples_of(lake, task):
     )
 
 
+def decode_timeline(record):
+    """Through protobuf, which the lake's own reader does not use."""
+    columns = TIMELINE.decode(record)
+    return Timeline(
+        subject_id=columns["subject_text"][0] if columns["subject_text"] else int(columns["subject_id"][0]),
+        birth_time=next(iter(columns["birth_time"].tolist()), None),
+        sex=columns["sex"][0],
+        strings=columns["strings"],
+        time=columns["time"],
+        code=columns["code"],
+        category=columns["category"].reshape(SLOTS, -1),
+        value=columns["value"].reshape(SLOTS, -1),
+    )
+
+
 def timelines_of(lake):
     found = (decode_timeline(record) for shard in lake.events.shards for record in lake.records(shard.timelines))
     return {timeline.subject_id: timeline for timeline in found}
@@ -154,3 +170,9 @@ def content_of(lake):
         with lake.opener(f"{lake.path}/{file.path}") as opened:
             contents[file.path.split("/")[1]] = opened.read()
     return contents
+
+
+def split_of(subject_id, shares=(70, 10, 20)):
+    """As hetev 0.2.0 chose it, which every later release must keep to."""
+    position = int.from_bytes(hashlib.sha256(str(subject_id).encode()).digest()[:4]) / 2**32 * 100
+    return ["train", "tuning", "held_out"][(position >= shares[0]) + (position >= shares[0] + shares[1])]

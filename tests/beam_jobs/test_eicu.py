@@ -13,8 +13,8 @@ from beam_jobs.settings import Settings
 from hetev_core.errors import DataError
 from hetev_core.task_files import built_in_task, find_task
 from tests.beam_jobs.eicu import unit_stay, write_eicu
+from tests.beam_jobs.hospital import split_of
 from tests.beam_jobs.sources import events_in
-from tfrecords_spec.splits import split_of
 from tfrecords_spec.timeline import YEAR
 
 ADMITTED = -211823  # 2000-01-01 01:00, in the hours of `events_in`

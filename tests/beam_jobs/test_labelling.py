@@ -11,10 +11,9 @@ import pytest
 import hetev
 from beam_jobs.engine import spill
 from hetev_core.errors import DataError
-from tests.beam_jobs.hospital import clock, samples_of, ward, write_mimic
+from tests.beam_jobs.hospital import clock, samples_of, split_of, ward, write_mimic
 from tests.beam_jobs.test_tasks import write_task
 from tfrecords_spec.records import TIMELINE
-from tfrecords_spec.splits import split_of
 
 FORMAT_1 = Path(__file__).parents[1] / "stored/format-1"
 

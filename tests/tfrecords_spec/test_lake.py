@@ -7,10 +7,10 @@ import numpy as np
 import pytest
 
 from hetev_core.errors import DataError
-from tests.beam_jobs.hospital import build, timelines_of, ward, write_mimic
+from tests.beam_jobs.hospital import build, split_of, timelines_of, ward, write_mimic
 from tfrecords_spec.lake import Lake
 from tfrecords_spec.records import TIMELINE
-from tfrecords_spec.splits import SPLITS, split_of
+from tfrecords_spec.splits import SPLITS
 
 
 @pytest.fixture(scope="module")

@@ -4,20 +4,21 @@ import pyarrow as pa
 import pytest
 
 from hetev_core.errors import DataError
-from tfrecords_spec.splits import SPLITS, parse_shares, split_of, splits_of
+from tests.beam_jobs.hospital import split_of
+from tfrecords_spec.splits import SPLITS, parse_shares, splits_of
 
 
 @pytest.mark.parametrize("text", ["70/10/20", "80/20/0"])
 def test_shares_are_met(text):
     shares = parse_shares(text)
-    counts = Counter(split_of(subject, shares) for subject in range(0, 20_000_000, 1000))
+    counts = Counter(splits_of(pa.array(range(0, 20_000_000, 1000)), shares).to_pylist())
     assert [counts[split] / 200 for split in SPLITS] == pytest.approx(shares, abs=1)
     assert bool(counts["held_out"]) == bool(shares[2])
 
 
 def test_a_patients_split_never_changes():
     # The SHA-256 sums of "1", "4", "6" and "2" begin 6b86, 4b22, e7f6 and d473.
-    assert [split_of(subject, (40, 45, 15)) for subject in (1, 4, 6, 2)] == ["tuning", "train", "held_out", "tuning"]
+    assert splits_of(pa.array([1, 4, 6, 2]), (40, 45, 15)).to_pylist() == ["tuning", "train", "held_out", "tuning"]
     assert splits_of(pa.array(map(str, range(200)))).to_pylist() == [split_of(subject) for subject in range(200)]
 
 
