@@ -39,7 +39,7 @@ def _preferences(closed_port, downloads):
     return "".join(f"user_pref({json.dumps(name)}, {json.dumps(value)});\n" for name, value in preferences.items())
 
 
-def _wait(condition, what):
+def wait_until(condition, what):
     deadline = time.monotonic() + 60
     while not (result := condition()):
         assert time.monotonic() < deadline, f"Timed out waiting for {what}"
@@ -59,7 +59,7 @@ def firefox(tmp_path_factory):
         command = [program, "--headless", "--no-remote", "--profile", profile, "--remote-debugging-port=0"]
         process = subprocess.Popen(command, stdout=output, stderr=output)
         try:
-            address = _wait(lambda: re.search(r"ws://127\.0\.0\.1:\d+(?=\s)", log.read_text()), "Firefox to start")
+            address = wait_until(lambda: re.search(r"ws://127\.0\.0\.1:\d+(?=\s)", log.read_text()), "Firefox to start")
             with connect(f"{address[0]}/session", proxy=None, max_size=None) as connection:
                 yield Firefox(connection, downloads)
         finally:
@@ -106,9 +106,6 @@ class FirefoxPage:
 
     def eval_on_selector(self, selector, function):
         return self.evaluate(f"({function})(document.querySelector({json.dumps(selector)}))")
-
-    def wait_for_function(self, script):
-        _wait(lambda: self.evaluate(f"Boolean({script})"), script)
 
     def set_viewport_size(self, size):
         self._send("browsingContext.setViewport", viewport=size)
@@ -171,4 +168,6 @@ class FirefoxPage:
             files = list(self.browser.downloads.iterdir())
             return len(files) == 1 and files[0].suffix != ".part" and files[0].stat().st_size and files[0]
 
-        yield SimpleNamespace(value=SimpleNamespace(save_as=lambda path: _wait(finished, "a download").replace(path)))
+        yield SimpleNamespace(
+            value=SimpleNamespace(save_as=lambda path: wait_until(finished, "a download").replace(path))
+        )

@@ -1,8 +1,8 @@
 """Whether a source of `hetev preprocess` holds events, notes or both."""
 
 import re
-from contextlib import suppress
 
+from beam_jobs.cloud import CloudError
 from beam_jobs.files import absolute, open_file, visible_files
 from beam_jobs.notes.documents import is_document
 from beam_jobs.notes.json_lines import is_json_lines
@@ -37,11 +37,19 @@ def source_contents(source: str, settings: Settings, reading: Reading | None = N
     if not _starts_with_notes(source, files, reading):
         return (EVENTS,)
     is_folder = source not in files and "*" not in source
-    if is_folder and any(map(_may_hold_events, files)):
-        with suppress(DataError):
-            open_source(source, settings)
-            return (EVENTS,)  # such as MEDS, with a log file in it
+    if is_folder and any(map(_may_hold_events, files)) and _is_known_layout(source, settings):
+        return (EVENTS,)  # such as MEDS, with a log file in it
     return (NOTES,)
+
+
+def _is_known_layout(source: str, settings: Settings) -> bool:
+    try:
+        open_source(source, settings)
+    except CloudError:
+        raise
+    except DataError:
+        return False
+    return True
 
 
 def _may_hold_events(path: str) -> bool:
@@ -60,6 +68,8 @@ def _starts_with_notes(source: str, files: dict[str, int], reading: Reading) -> 
         first = list_notes(source, reading, files).files[0].path
     except UnclearNotes:
         return True
+    except CloudError:
+        raise
     except DataError:
         return False
     if is_json_lines(first):
@@ -70,6 +80,8 @@ def _starts_with_notes(source: str, files: dict[str, int], reading: Reading) -> 
                 return False
     try:
         header = TableReader({**COLUMNS, **EVENT_COLUMNS}, reading).header(first) if is_table(first) else []
+    except CloudError:
+        raise
     except DataError:
         return is_document(first)
     roles = find_columns(header, EVENT_COLUMNS, reading)

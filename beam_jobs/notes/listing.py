@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import PurePath
 
+from beam_jobs.cloud import CloudError
 from beam_jobs.files import is_hidden, list_files
 from beam_jobs.notes.documents import SCAN, SUFFIXES, is_document, is_picture
 from beam_jobs.notes.json_lines import is_json_lines
@@ -139,6 +140,8 @@ def _choose(listing: Listing, files: dict[str, int], reading: Reading) -> None:
 def _why_not_read(path: str, reading: Reading) -> str | None:
     try:
         return why_no_notes(table_header(path, reading), reading)
+    except CloudError:
+        raise
     except DataError as error:
         return str(error).removeprefix(path).strip(" .:,")
 

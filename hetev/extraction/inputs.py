@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Mapping, Sized
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
+from beam_jobs.cloud import CloudError
 from beam_jobs.files import list_files
 from beam_jobs.notes import Skipped
 from beam_jobs.notes.skipped import checked_note
@@ -31,6 +32,8 @@ def notes_path(notes: Any) -> AbstractContextManager[str | None]:
 def _is_found(path: str) -> bool:
     try:
         return bool(list_files(path))
+    except CloudError:
+        raise
     except (OSError, ValueError, DataError):  # too long for a name, or no name at all
         return False
 

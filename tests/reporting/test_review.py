@@ -10,7 +10,7 @@ from clinical_text.case_lists import REVIEW_COLUMNS
 from hetev import agreement, extract, validate
 from hetev.reporting import review
 from tests.browser import browser, open_page  # noqa: F401
-from tests.firefox import FirefoxPage, firefox  # noqa: F401
+from tests.firefox import FirefoxPage, firefox, wait_until  # noqa: F401
 
 HOSTILE = "😀 </script><img src=x onerror=alert(1)><!-- data --><script> {{ 7*7 }}\u2028"
 HOSTILE += " Chest pain for 2 hours. NSTEMI, troponin 3."
@@ -43,9 +43,8 @@ def write(tmp_path):
 
 def wait_for(page, selector, text=""):
     found = f"[...document.querySelectorAll({json.dumps(selector)})]"
-    page.wait_for_function(
-        f"{found}.some(node => node.checkVisibility() && node.textContent.includes({json.dumps(text)}))"
-    )
+    script = f"{found}.some(node => node.checkVisibility() && node.textContent.includes({json.dumps(text)}))"
+    wait_until(lambda: page.evaluate(script), selector)
 
 
 def texts(page, selector):
