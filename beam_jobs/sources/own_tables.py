@@ -58,7 +58,8 @@ class OwnTables(Source):
                 found[name][1][path] = size
                 continue
             name, first_rows = _table_name(path), reader.first_rows(path)
-            shape = understand(path, first_rows, self.settings.reading, name if len(files) > 1 else "")
+            code = name if len(files) > 1 else ""
+            shape = understand(path, first_rows, self.settings.reading, code, for_run=self.settings.for_run)
             name = path if name in found else name
             found[name] = shape.in_five_columns() if self.settings.five_columns else shape, {path: size}
             if not shape.only_code:

@@ -43,7 +43,7 @@ def table_files(path: str) -> dict[str, int]:
 
 def sheet_paths(files: Mapping[str, int]) -> dict[str, int]:
     """With each workbook of several sheets replaced by those, as in `book.xlsx#Labs`."""
-    found = {}
+    found: dict[str, int] = {}
     for path, size in files.items():
         sheets = []
         if path.lower().endswith(".xlsx"):

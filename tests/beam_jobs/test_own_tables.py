@@ -9,6 +9,7 @@ import pytest
 
 import hetev
 from hetev_core.errors import DataError
+from hetev_core.old_lakes import upgrade_settings
 from tests.beam_jobs.sources import at, events_in, events_of, labels_of, read, stays_of, stored, write_tables
 from tfrecords_spec.event_table import table_timelines
 from tfrecords_spec.timeline import YEAR
@@ -214,3 +215,9 @@ def test_an_export_of_real_records_against_sql(real_data, tmp_path):
     pulses = database.sql("""select count(pulse) from vitals
         anti join stays on vitals.MRN = stays.MRN and disposition = 'DIED' and charttime > discharged""").fetchall()
     assert [(sum(event[2] == "pulse" for event in events_of(stored(lake))),)] == pulses
+
+
+def test_a_run_of_format_1_sees_its_five_columns_as_before():
+    labs = pd.DataFrame(EXPORT["labs"]).rename(columns={"Result": "text_value"})
+    timelines = table_timelines(labs, settings=upgrade_settings({}, "event table"))
+    assert [event[1:] for event in events_in(timelines)] == [(3, "Troponin", "<0.01"), (4, "Culture", "positive")]

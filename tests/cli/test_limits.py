@@ -17,7 +17,8 @@ PREPARED = "preprocess @ --labels labels.csv"
     [
         ("beam_jobs.engine.spill.MOST_ROWS", "e.csv", EVENTS, PREPARED, "over 100 events"),
         ("hetev_core.tables.delimited.MAX_ROW_BYTES", "e.csv", EVENTS + "x" * 70_000, PREPARED, "a row of over"),
-        ("beam_jobs.sources.physionet._MOST_BYTES", "set-a.tar.gz", "x" * 101, "preprocess @", "holds over"),
+        ("beam_jobs.sources.archives.MOST_BYTES", "set-a.tar.gz", "x" * 101, "preprocess @", "holds over"),
+        ("hetev_core.tables.workbooks.MOST_BYTES", "e.xlsx", "x" * 101, PREPARED, "is over"),
         ("beam_jobs.notes.json_lines.MAX_NOTE_BYTES", "n.jsonl.gz", "x" * 101, "extract @ --out o", "line 1, is over"),
         ("beam_jobs.notes.documents.MAX_NOTE_BYTES", "n.txt", "x" * 101, "extract @ --out o", "n: over"),
         ("clinical_text.files.MOST_BYTES", "a.tsv.gz", "x\tO\n" * 26, "agreement @ @", "holds over"),

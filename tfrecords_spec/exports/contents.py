@@ -25,7 +25,7 @@ def as_text(cells: pa.Array) -> Text:
 def mostly(cells: pa.Array, pattern: str) -> bool:
     """Whether most of the filled cells have the pattern."""
     text = as_text(cells)
-    return 2 * np.count_nonzero(text.matches(pattern)) > np.count_nonzero(text.present)
+    return bool(2 * text.matches(pattern).sum() > text.present.sum())
 
 
 def holds_dates(cells: pa.Array) -> bool:

@@ -161,7 +161,8 @@ def _timed(path: str, shape: Shape, sample: Sample, reading: Reading, name: str,
         and len(np.unique(stay)) == len(stay)
     ):
         # A table of patients or stays may have a date too, which says nothing of when its other columns were known.
-        return _untimed(path, shape, sample, reading)
+        unnamed = [column for column in _free_columns(shape, reading) if not reading.names(INPUT, column)]
+        shape = replace(shape, left_out=shape.left_out | dict.fromkeys(unnamed, f"it has no time of its own{_ASK}"))
     return _wide(path, shape, sample, reading, None if for_run else stay)
 
 
