@@ -35,7 +35,7 @@ def add_tasks(path: str, tasks: Sequence[Task], labels: Mapping[str, str], readi
         check_supported(tasks, lake.events.layout, lake.events.traits)
         codes = lake.table(lake.events.codes)["code"].to_pylist()
         for task in tasks:
-            check_codes(task, codes, lake.concepts)
+            check_codes(task, codes, _context(lake))
         given, tally = _read_labels(labels, reading, lake.events)
 
         def label_shard(numbered: tuple[int, EventShard]) -> tuple[EventShard, dict[str, TaskCounts]]:
@@ -72,6 +72,10 @@ def labelled_blocks(lake: Lake, labels: TableOrPath, reading: Reading) -> Iterat
             yield block(histories.timelines, found.to_table(histories))
 
 
+def _context(lake: Lake) -> Context:
+    return Context(lake.events.traits, lake.events.records_end, lake.concepts)
+
+
 def _read_labels(labels: Mapping[str, str], reading: Reading, events: Events) -> tuple[dict[str, GivenTimes], Tally]:
     settings, tally = Settings(reading=reading), Tally(zones=dict(events.zones))
     tables = [label_table(name, table_files(path)) for name, path in labels.items()]
@@ -87,7 +91,7 @@ def _label_shard(
     lake: Lake, draft: Draft, number: int, shard: EventShard, tasks: Sequence[Task], given: Mapping[str, GivenTimes]
 ) -> tuple[EventShard, dict[str, TaskCounts]]:
     events, histories = lake.events, lake.histories(shard)
-    context = Context(events.traits, events.records_end, lake.concepts)
+    context = _context(lake)
     cohorts = {name: given_samples(histories, times, name) for name, times in given.items()}
     cohorts |= {task.name: task_samples(histories, task, context) for task in tasks}
     added, counts = stored_samples(histories, cohorts, text_ids=events.text_ids)

@@ -25,11 +25,11 @@ def summarise(plan: Plan, draft: Draft, tally: Tally, shards: Sequence[ShardWrit
     for shard in shards:
         frequency.update(shard.codes)
     codes = sorted(frequency)
-    concepts = plan.source.context(plan.request.settings, tally).concepts
-    unused_concept_codes = concepts.check(codes)
+    context = plan.source.context(plan.request.settings, tally)
+    unused_concept_codes = context.concepts.check(codes)
     for task in plan.tasks:
         if task.name in plan.request.needed_tasks:
-            check_codes(task, codes, concepts)
+            check_codes(task, codes, context)
 
     definitions = dict.fromkeys(plan.request.labels) | {task.name: task for task in plan.tasks}
     counts = {name: TaskCounts.total(shard.tasks[name] for shard in shards) for name in definitions}

@@ -38,6 +38,7 @@ class Traits(Struct, frozen=True):
     dates: Literal["real", "shifted", "invented"] = "real"  # shifted for each patient, or made up from offsets
     revisions: bool = False  # a later result of the same code and draw time replaces the earlier one
     patchy: bool = False  # some of its hospitals send no records of some kinds
+    summaries: tuple[str, ...] = ()  # codes that sum up a span, and so are no concept's results at any one time
     labels: tuple[str, ...] = ()  # the names of those that come with it
 
 

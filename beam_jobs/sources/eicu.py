@@ -1,7 +1,7 @@
 """The eICU Collaborative Research Database: its files, and the columns that are read.
 
 No other column is. That keeps out all that is filled in later: discharge fields, activeupondischarge and stop times.
-It also keeps out the APACHE tables, which have no times and hold outcomes, and the care plans, which expect a death.
+It also keeps out APACHE's predictions and results, which hold outcomes, and the care plans, which expect a death.
 """
 
 from collections.abc import Callable, Mapping, Sequence
@@ -13,7 +13,7 @@ from typing import Self
 from beam_jobs.settings import Settings
 from beam_jobs.sources.base import Files, Source, Table
 from beam_jobs.sources.eicu_stays import PATIENT_COLUMNS, UNIT_STAY, UnitStays
-from beam_jobs.sources.eicu_tables import EicuTables
+from beam_jobs.sources.eicu_tables import FIRST_DAY, EicuTables
 from beam_jobs.sources.rows import Rows
 from beam_jobs.tables import TableReader, named_tables
 from hetev_core.errors import DataError
@@ -110,7 +110,21 @@ _RULES: dict[str, Rule] = {
     "admissionDx": _entries("ADMISSION_DIAGNOSIS", "admitdxenteredoffset", entry="admitdxpath"),
     "pastHistory": _entries("HISTORY", "pasthistoryoffset", "pasthistoryenteredoffset", entry="pasthistorypath"),
 }
+_MEASUREMENTS = ("lab", "vitalperiodic", "nursecharting")
+_STAND_IN = "apacheApsVar"  # read only where one of those is missing
+_STAND_IN_RULE = _rule(
+    EicuTables.first_day,
+    **dict.fromkeys(
+        [
+            *("intubated", "vent", "dialysis", "eyes", "motor", "verbal", "meds", "urine", "wbc", "temperature"),
+            *("respiratoryrate", "sodium", "heartrate", "meanbp", "ph", "hematocrit", "creatinine", "albumin"),
+            *("pao2", "pco2", "bun", "glucose", "bilirubin", "fio2"),
+        ],
+        NUMBER.optional,
+    ),
+)
 _KINDS = {
+    FIRST_DAY: "first day's worst values",
     **dict.fromkeys(["HOSPITAL_ADMISSION", "ICU_ADMISSION", "TRANSFER_TO", "PATIENT"], "admissions"),
     **dict.fromkeys(["PROBLEM", "ADMISSION_DIAGNOSIS", "HISTORY"], "diagnoses"),
     **dict.fromkeys(["NURSE", "ASSESSMENT", "RESPIRATORY", "INTAKE_OUTPUT"], "chart"),
@@ -130,7 +144,14 @@ class Eicu(Source):
     reading: Reading
 
     layout = "eICU"
-    traits = Traits(stays=(ADMISSION, ICU_STAY), readmissions=False, dates="invented", revisions=True, patchy=True)
+    traits = Traits(
+        stays=(ADMISSION, ICU_STAY),
+        readmissions=False,
+        dates="invented",
+        revisions=True,
+        patchy=True,
+        summaries=(FIRST_DAY,),
+    )
 
     @classmethod
     def recognise(cls, path: str, files: Files, settings: Settings) -> Self | None:
@@ -145,7 +166,7 @@ class Eicu(Source):
         # A table in another folder is no part of this copy, and may cover only some of its stays.
         folder = PurePath(first).parent
         folder = folder.parent if folder.name.lower() == "patient" else folder
-        names = [name.lower() for name in _RULES]
+        names = [name.lower() for name in (*_RULES, _STAND_IN)]
         beside = {
             file: size
             for file, size in files.items()
@@ -158,9 +179,10 @@ class Eicu(Source):
         if not len(patients):
             raise DataError("eICU's patient table has a header and no rows.")
         rules = EicuTables(UnitStays.of(patients))
+        chosen = _RULES if set(_MEASUREMENTS) <= set(self.files) else _RULES | {_STAND_IN: _STAND_IN_RULE}
         return [
             Table(name, self.files[name.lower()], columns, partial(convert, rules))
-            for name, (convert, columns) in _RULES.items()
+            for name, (convert, columns) in chosen.items()
             if name.lower() in self.files
         ]
 
@@ -176,5 +198,7 @@ class Eicu(Source):
             prefix, _, name = code.partition("//")
             name, _, unit = name.partition("//") if prefix == "LAB" else (name, "", "")
             words = ", ".join(name.split("|")[-2:]) or prefix.replace("_", " ").capitalize()
+            if prefix == FIRST_DAY:
+                words = f"Worst {words} of the first day"
             described.append((_KINDS[prefix], f"{words} ({unit})" if unit else words))
         return described

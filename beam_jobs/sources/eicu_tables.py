@@ -14,6 +14,7 @@ from tfrecords_spec.event_table import NO_TIME
 from tfrecords_spec.text_values import number_and_category
 from tfrecords_spec.timeline import microseconds
 
+FIRST_DAY = "APACHE"
 _OLDEST_AGE = "91.4"  # the median of those over 89, whose ages are hidden
 
 
@@ -53,11 +54,16 @@ class EicuTables:
     def vitals(self, rows: Rows) -> None:
         """A column for each measure."""
         time, _ = self._times(rows, "observationoffset")
-        names = [field.name for field in rows.batch.schema if pa.types.is_floating(field.type)]
-        values = np.stack([rows.numbers(name) for name in names])
-        column, row = np.nonzero(~np.isnan(values) & rows.kept)
-        code = Text(column.astype(np.int32), pa.array([f"VITAL//{name}" for name in names]))
-        rows.repeated(row).add_events(time[row], code, values=[values[column, row]])
+        _add_columns(rows, "VITAL", time, _numbers(rows))
+
+    def first_day(self, rows: Rows) -> None:
+        """APACHE's worst values of the first 24 hours in the unit. They are known once that day's last lab is."""
+        start = self.stays.start[self._find_stays(rows)]
+        values = {name: np.where(column == -1, np.nan, column) for name, column in _numbers(rows).items()}
+        is_sedated = values.pop("meds") == 1  # The coma scale could not be scored.
+        for name in ("eyes", "motor", "verbal"):
+            values[name][is_sedated] = np.nan
+        _add_columns(rows, FIRST_DAY, start + microseconds(24 + rows.settings.lab_delay_hours), values)
 
     def nurse_charting(self, rows: Rows) -> None:
         charted, known = self._times(rows, "nursingchartoffset", "nursingchartentryoffset")
@@ -126,6 +132,18 @@ class EicuTables:
         if entry_offset is None:
             return happened, happened
         return happened, np.maximum(happened, after(start, rows.integers(entry_offset)))
+
+
+def _numbers(rows: Rows) -> dict[str, NDArray[np.float64]]:
+    return {field.name: rows.numbers(field.name) for field in rows.batch.schema if pa.types.is_floating(field.type)}
+
+
+def _add_columns(rows: Rows, prefix: str, time: Times, columns: dict[str, NDArray[np.float64]]) -> None:
+    """An event for each filled cell, named by its column."""
+    values = np.stack(list(columns.values()))
+    column, row = np.nonzero(~np.isnan(values) & rows.kept)
+    code = Text(column.astype(np.int32), pa.array([f"{prefix}//{name}" for name in columns]))
+    rows.repeated(row).add_events(time[row], code, values=[values[column, row]])
 
 
 def _code(rows: Rows, prefix: str, name: Text) -> Text:

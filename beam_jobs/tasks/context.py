@@ -23,6 +23,18 @@ class Context:
     records_end: int  # the last start or end of any stay
     concepts: ConceptMap
 
+    def concept_names(self, code: str) -> set[str]:
+        """The concepts that a code's results are of, or go into."""
+        match = self.concepts.find(code)
+        if match is None or code.partition("//")[0] in self.traits.summaries:
+            return set()
+        names = {match.concept.name}
+        if match.low_values:
+            names.add(match.low_values.concept)
+        if match.concept.name.startswith("gcs_"):
+            names.add("gcs")
+        return names
+
 
 def why_no_times(task: Task, traits: Traits) -> str | None:
     """What the source lacks for the task's prediction times, if anything."""
@@ -65,32 +77,19 @@ def check_supported(tasks: Sequence[Task], layout: str, traits: Traits) -> None:
                 raise DataError(f"The task {task.name}, outcome.{mistake}")
 
 
-def check_codes(task: Task, codes: Sequence[str], concepts: ConceptMap) -> None:
+def check_codes(task: Task, codes: Sequence[str], context: Context) -> None:
     """Refuses a task about a test that is not among the source's codes, as its labels would all be wrong or unknown."""
     for condition in task.outcome.conditions:
         if condition.code and (mistake := _code_mistake(condition, codes)):
             raise DataError(f"The task {task.name}, outcome.code: {mistake}")
         if condition.concept:
             wanted = {concept_named(name).name for name in as_list(condition.concept)}
-            if not any(concept_names(code, concepts) & wanted for code in codes):
+            if not any(context.concept_names(code) & wanted for code in codes):
                 raise DataError(
                     f"The task {task.name}, outcome.concept: no code of the source is known to be "
                     f"{' or '.join(sorted(wanted))}. If one is, say so with --concepts FILE in preprocess. "
                     "`hetev inspect --draft-concepts FILE` drafts that file."
                 )
-
-
-def concept_names(code: str, concepts: ConceptMap) -> set[str]:
-    """The concepts that a code's results are of, or go into."""
-    match = concepts.find(code)
-    if match is None:
-        return set()
-    names = {match.concept.name}
-    if match.low_values:
-        names.add(match.low_values.concept)
-    if match.concept.name.startswith("gcs_"):
-        names.add("gcs")
-    return names
 
 
 def _concept_mistake(condition: Condition, traits: Traits) -> str | None:

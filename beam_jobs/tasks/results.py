@@ -7,10 +7,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from beam_jobs.tasks.context import Context, concept_names
+from beam_jobs.tasks.context import Context
 from hetev_core.tasks import Condition, as_list
 from tfrecords_spec.coded import Mask, Text, integers
-from tfrecords_spec.concepts import CONCEPTS, Concept, ConceptMap, concept_named, convert
+from tfrecords_spec.concepts import CONCEPTS, Concept, concept_named, convert
 from tfrecords_spec.histories import Histories
 from tfrecords_spec.leaks import code_pattern
 from tfrecords_spec.ragged import search_by_patient, starts
@@ -35,7 +35,7 @@ class Results:
 
 def find_results(histories: Histories, condition: Condition, context: Context) -> Results:
     wanted = [concept_named(name) for name in as_list(condition.concept)]
-    events = histories.events(lambda code: _is_about(code, condition, wanted, context.concepts))
+    events = histories.events(lambda code: _is_about(code, condition, wanted, context))
     if context.traits.revisions:
         events = _last_versions(events)
     value, concept = events["value"].to_numpy(), np.full(len(events), -1, np.int8)
@@ -63,11 +63,11 @@ def find_results(histories: Histories, condition: Condition, context: Context) -
     return Results(patient, happened, events["admission"].to_numpy(), meets | ~np.isnan(value), meets)
 
 
-def _is_about(code: Text, condition: Condition, wanted: list[Concept], concepts: ConceptMap) -> Mask:
+def _is_about(code: Text, condition: Condition, wanted: list[Concept], context: Context) -> Mask:
     if wanted:
         names = {concept.name for concept in wanted}
         used = code.values.take(np.flatnonzero(np.bincount(code.indices))).to_pylist()
-        chosen = code.among([text for text in used if concept_names(text, concepts) & names])
+        chosen = code.among([text for text in used if context.concept_names(text) & names])
     else:
         chosen = _has_code(code, condition.code)
     return chosen & ~_has_code(code, condition.except_code) if condition.except_code else chosen

@@ -91,10 +91,9 @@ def test_amounts_are_read_and_not_totals_and_medication_is_an_order(write):
     assert events(source) == [(2, "OUTPUT//Drain", 200), (2, "OUTPUT//Urine", 100), (4, "MEDICATION_ORDER//heparin")]
 
 
-def test_apache_care_plans_and_discharge_facts_never_enter(write):
+def test_apache_outcomes_care_plans_and_discharge_facts_never_enter(write):
     source = write(
         patient=[unit_stay(1, dischargeweight=70, apacheadmissiondx="Sepsis", unitdischargelocation="Death")],
-        apacheApsVar=[{"heartrate": 180}],
         apachePredVar=[{"diedinhospital": 1, "dischargelocation": 9}],
         apachePatientResult=[{"actualhospitalmortality": "EXPIRED"}],
         carePlanEOL=[{"cpleolsaveoffset": 60}],
@@ -105,6 +104,15 @@ def test_apache_care_plans_and_discharge_facts_never_enter(write):
         ],
     )
     assert events(source) == [(1, "TREATMENT//renal|dialysis")]
+
+
+def test_the_first_days_worst_values_stand_in_for_missing_tables_once_that_day_is_over(write):
+    worst = [{"heartrate": 180, "creatinine": 9, "wbc": -1, "meds": 1, "eyes": 1}]
+    source = write(apacheApsVar=worst)
+    assert events(source) == [(26, "APACHE//creatinine", 9), (26, "APACHE//heartrate", 180)]
+    assert samples(source, "abnormal-creatinine", labelled=True) == []  # Nobody knows when it was drawn.
+    whole = {"lab": [{}], "vitalPeriodic": PULSE, "nurseCharting": [{}]}
+    assert events(write(apacheApsVar=worst, **whole)) == [(1, "VITAL//heartrate", 80)]
 
 
 def test_ages_as_text(write):
@@ -199,6 +207,7 @@ KNOWN = {
     "intakeOutput": "greatest(intakeoutputoffset, intakeoutputentryoffset)",
     "infusiondrug": "infusionoffset",
     "medication": "if(drugname is null and drughiclseqno is null, null, greatest(drugorderoffset, drugstartoffset))",
+    "apacheApsVar": "26 * 60",
     "microLab": "culturetakenoffset + 72 * 60",
     "diagnosis": "diagnosisoffset",
     "treatment": "treatmentoffset",
