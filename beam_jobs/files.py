@@ -39,7 +39,7 @@ def open_file(path: str, access: Access | None = None) -> BinaryIO:
 
 def open_lake(path: str) -> Lake:
     """A lake in a local folder or at a URL such as gs://bucket/lake."""
-    return Lake.open(path, partial(open_file, access=current_access()))
+    return Lake.open(path, partial(open_file, access=current_access()) if is_url(os.fspath(path)) else open_file)
 
 
 def list_files(path: str) -> dict[str, int]:

@@ -1,19 +1,20 @@
 """Asking the Dataflow service about a job. Beam can only follow one that the same process submitted."""
 
+import time
 from contextlib import suppress
 from functools import cache
 from typing import Any
 
 from google.api_core import exceptions
 from google.cloud import dataflow_v1beta3 as api
-from msgspec import Struct
+from msgspec import Struct, field
 from msgspec.structs import replace
 
 from beam_jobs.cloud import Access, current_access
 from beam_jobs.cloud.calls import credentials, explained, patiently
 
-UNKNOWN_TO_DATAFLOW = "FORGOTTEN"
-ENDED = ("DONE", "FAILED", "CANCELLED", "UPDATED", "DRAINED", UNKNOWN_TO_DATAFLOW)
+ENDED = ("DONE", "FAILED", "CANCELLED", "UPDATED", "DRAINED", "FORGOTTEN")
+_NEW_SECONDS = 24 * 3600
 
 
 class Job(Struct, frozen=True):
@@ -21,6 +22,7 @@ class Job(Struct, frozen=True):
     region: str
     name: str  # no other job has it
     id: str | None = None  # once Dataflow has accepted it
+    planned_at: float = field(default_factory=time.time)
 
     @property
     def link(self) -> str:
@@ -39,7 +41,8 @@ class Job(Struct, frozen=True):
         with self._explained(), suppress(exceptions.NotFound):
             job = _client(api.JobsV1Beta3Client).get_job(self._place() | {"job_id": self.id}, **patiently())
             return job.current_state.name.removeprefix("JOB_STATE_")
-        return UNKNOWN_TO_DATAFLOW
+        # Dataflow may not know a new job at first, and forgets an old one after a month.
+        return "PENDING" if time.time() - self.planned_at < _NEW_SECONDS else "FORGOTTEN"
 
     def ask_to_cancel(self) -> None:
         """Dataflow declines while a job is starting, and once it has ended. So ask until it has ended."""

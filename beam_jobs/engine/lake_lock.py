@@ -6,7 +6,7 @@ longer publish: see `publishing.clear_away`.
 """
 
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 
@@ -32,11 +32,12 @@ def read_owner(lake: str) -> Owner | None:
     return version and _owner(version)
 
 
-def acquire(lake: str, owner: Owner) -> Owner | None:
+def acquire(lake: str, owner: Owner, has_published: Callable[[Owner], bool]) -> Owner | None:
     """Takes the lock, unless a live build has it. Returns the dead or finished build that had it, if any."""
     url = f"{lake}/{LOCK}"
     version = storage.read_version(url)
-    if version:
+    # A job that has published is over, and someone with no right to ask Dataflow can see that too.
+    if version and not (_owner(version).job and has_published(_owner(version))):
         _refuse_if_live(lake, version)
     generation = version.generation if version else storage.ABSENT
     if not storage.write_if_unchanged(url, msgspec.json.encode(owner), generation):
@@ -53,8 +54,8 @@ def renew(lake: str, owner: Owner) -> None:
 
 def release(lake: str, build: str) -> None:
     url = f"{lake}/{LOCK}"
-    if (version := storage.read_version(url)) and _owner(version).build == build:
-        storage.delete([url], version.generation)
+    while (version := storage.read_version(url)) and _owner(version).build == build:
+        storage.delete([url], version.generation)  # A renewal may come between.
 
 
 @contextmanager

@@ -110,9 +110,12 @@ def take_cloud_lake(build: Build, owner: "Owner") -> Build:
     """Takes the lock, and removes what dead builds left. The result can be published until another takes the lock."""
     from beam_jobs.engine import lake_lock
 
+    def build_of(other: "Owner") -> Build:
+        return Build(build.lake, other.sections, other.build)
+
     _claim(build.lake)
-    if earlier := lake_lock.acquire(build.lake, owner):
-        clear_away(Build(build.lake, earlier.sections, earlier.build))
+    if earlier := lake_lock.acquire(build.lake, owner, lambda other: build_of(other).is_published()):
+        clear_away(build_of(earlier))
     _sweep(build.lake, build.sections)
     manifest = files.cloud_storage().read_version(f"{build.lake}/{MANIFEST}")
     return replace(build, generation=manifest.generation if manifest else files.cloud_storage().ABSENT)

@@ -78,7 +78,7 @@ def test_the_wheel_carries_or_declares_all_that_a_pipeline_can_import(tmp_path):
     graph = grimp.build_graph(*worker_package.PACKAGES, include_external_packages=True, cache_dir=None)
     modules = graph.find_upstream_modules("beam_jobs", as_package=True)
     outside = {name.partition(".")[0] for name in modules} - {*worker_package.PACKAGES, *sys.stdlib_module_names}
-    not_on_workers = {"IPython"}  # It draws progress in a notebook.
+    not_on_workers = {"IPython", "tensorflow"}  # They draw progress in a notebook, and parse records for users.
     with_beam = {"google", "requests", "urllib3"}
     declared = {re.match(r"[\w-]+", line)[0] for line in (*worker_package.PINNED, *worker_package.IN_BEAMS_IMAGE)}
     providers = packages_distributions()

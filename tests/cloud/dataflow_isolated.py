@@ -86,7 +86,7 @@ def test_failed_polls_and_a_lost_answer_to_the_submission_disturb_nothing(cloud,
     monkeypatch.setattr("beam_jobs.cloud.calls.PATIENCE_SECONDS", 0.5)
     cloud.dataflow.on_submit, said = None, []
     cloud.server.fail(SUBMIT, LOSE_ANSWER, ALWAYS)
-    for action in (429, DROP, HANG, 503):
+    for action in (404, 429, DROP, HANG, 503):
         cloud.server.fail(POLL, action)
     cloud.server.fail(POLL, lambda: threading.Thread(target=cloud.dataflow.run, args=cloud.dataflow.jobs).start())
     submit(cloud, say=said.append)
@@ -118,12 +118,14 @@ def test_the_job_publishes_alone_and_the_same_command_finds_it(cloud, local, fin
     assert content_of(whole_lake(cloud)) == content_of(local)
 
 
-def test_a_finished_job_does_not_stand_for_a_source_that_has_changed_since(cloud, source):
-    cloud.dataflow.run(leave_a_job_running(cloud))
+def test_a_job_does_not_stand_for_a_changed_source_and_frees_the_lake_by_publishing(cloud, source):
+    job = leave_a_job_running(cloud)
     cloud.storage.put_folder(SOURCE, source)
-    cloud.dataflow.on_submit = cloud.dataflow.run
-    submit(cloud)
-    assert [job.state for job in cloud.dataflow.jobs] == ["DONE", "DONE"]
+    with pytest.raises(DataError, match="A Dataflow job of another command"):
+        submit(cloud)
+    cloud.dataflow.run(job)
+    cloud.server.fail("/v1b3", 403, ALWAYS)
+    hetev.label(LAKE, task="death")
     whole_lake(cloud)
 
 
