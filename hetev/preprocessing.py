@@ -96,6 +96,7 @@ def preprocess(
         raise DataError(f"--only is events or notes, and got {only}.")
     if diagnoses and not icd:
         raise DataError("--diagnoses goes with --icd, such as --icd ami.")
+    diagnoses_path = None if diagnoses is None else os.fspath(diagnoses)
     reading = Reading.of(column=column, encoding=encoding, date_order=date_order, max_unreadable=max_unreadable)
     settings = Settings(
         lab_delay_hours=lab_delay,
@@ -115,7 +116,7 @@ def preprocess(
     ):
         tasks, variants = _tasks(task, label_sets, potassium_item, potassium_limits)
         events = Request(path, tasks, label_sets, splits_path, settings, variants)
-        notes = NotesRequest(path, all_categories, parse_codes(as_list(icd)), diagnoses and str(diagnoses), reading)
+        notes = NotesRequest(path, all_categories, parse_codes(as_list(icd)), diagnoses_path, reading)
         if runner != "local" and any(map(is_in_memory, events.paths)):
             raise DataError("Dataflow's workers cannot reach a data frame. Save it as Parquet at a gs:// path.")
         running.check(lake, *events.paths, notes.diagnoses)
