@@ -10,7 +10,7 @@ from pathlib import Path
 PACKAGES = ("beam_jobs", "clinical_text", "hetev_core", "tfrecords_spec")
 PINNED = ("filelock", "google-crc32c", "isal", "msgspec", "pypdf", "python-calamine", "python-docx", "striprtf")
 """Workers get this environment's versions, since these decide what is read and written."""
-IN_BEAMS_IMAGE = ("apache-beam[gcp]", "google-cloud-storage>=3", "numpy>=2", "protobuf", "pyarrow>=17")
+IN_BEAMS_IMAGE = ("apache-beam[gcp]", "numpy>=2", "protobuf", "pyarrow>=17")
 
 
 def build_wheel(folder: Path) -> Path:
