@@ -23,7 +23,7 @@ _SHORT = "--seeds 1 --epochs 1"
 COMMANDS = [
     "preprocess events.csv --labels labels.csv",
     "inspect --verify",
-    *(f"train {model}" + " --epochs 2" * (model not in _WHOLE) for model in MODELS),
+    *(f"train {model}" if model in _WHOLE else f"train {model} --epochs 2" for model in MODELS),
     *(f"ablate {name} {_SHORT} --runs {name}" for name in ("gate", "length", "period", "helstm-paper")),
     *(f"predict runs/{model}-labels-0 events.csv --out risks.csv" for model in _WHOLE),
     "explain runs/helstm-labels-0 events.csv --subject 1",

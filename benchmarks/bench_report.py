@@ -53,8 +53,8 @@ def main() -> None:
             reports.append([f"{samples:,}", "1", *time_report(Path(name, "0"))])
             reports.append([f"{samples:,}", "60", *time_report(Path(name))])
     with tempfile.TemporaryDirectory() as name:
-        for seed, model in enumerate(["helstm", "gbt"]):
-            run = write_run(Path(name, model), model, task="sepsis")
+        for seed, kind in enumerate(["helstm", "gbt"]):
+            run = write_run(Path(name, kind), kind, task="sepsis")
             held_out = invent_hourly(stays=HOURLY_STAYS, septic=0.07, seed=seed)
             write_table(run / "held_out.parquet", held_out)
             write_table(run / "tuning.parquet", invent_hourly(stays=HOURLY_STAYS // 2, septic=0.07, cohort=1))

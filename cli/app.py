@@ -56,12 +56,6 @@ def main() -> None:
     except (DataError, OSError) as error:
         typer.secho(f"Error: {_described(error)}", fg="red", err=True)
         sys.exit(1)
-    except Exception as error:
-        if not type(error).__module__.startswith(("google.auth.", "google.api_core.")):  # too slow to import here
-            raise
-        advice = "Sign in with `gcloud auth application-default login`, and check the path and your roles."
-        typer.secho(f"Error: Google Cloud refused: {error}\n{advice}", fg="red", err=True)
-        sys.exit(1)
     except SystemExit as stop:
         if stop.code == 128 + signal.SIGINT:
             typer.secho(f"Interrupted. {_KEPT} Repeat the command to go on.", fg="yellow", err=True)
@@ -71,7 +65,9 @@ def main() -> None:
 def _described(error: Exception) -> str:
     if not (isinstance(error, OSError) and error.errno):
         return str(error)
-    cause = f"{error.filename}: " * bool(error.filename) + os.strerror(error.errno)
+    cause = os.strerror(error.errno)
+    if error.filename:
+        cause = f"{error.filename}: {cause}"
     if error.errno in NO_ROOM:
         return f"{cause}. {_KEPT} Free some space, then repeat the command."
     return f"{cause}. Check that path and your rights to it, or choose another."

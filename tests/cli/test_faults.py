@@ -1,6 +1,5 @@
 """Every writing command meets a full disk, a kill and a rival. What it wrote before must outlive them all."""
 
-import os
 import signal
 import subprocess
 import sys
@@ -8,7 +7,6 @@ from contextlib import chdir
 from pathlib import Path
 
 import pytest
-from google.auth.exceptions import DefaultCredentialsError
 from typer.testing import CliRunner
 
 from cli import app
@@ -134,15 +132,3 @@ def test_each_damaged_file_is_named_with_a_remedy(folder, line):
         finally:
             path.write_bytes(content)
     assert not [*Path().glob("*unwritten*")]
-
-
-def test_a_refusal_by_google_cloud_is_a_message(monkeypatch, capsys):
-    def refuse(prog_name):
-        raise DefaultCredentialsError("No credentials were found.")
-
-    monkeypatch.setattr(app, "app", refuse)
-    for module, name in (os, "umask"), (signal, "signal"), (app, "tune_process"):
-        monkeypatch.setattr(module, name, lambda *_: None)
-    with pytest.raises(SystemExit):
-        app.main()
-    assert "No credentials were found.\nSign in with `gcloud" in capsys.readouterr().err

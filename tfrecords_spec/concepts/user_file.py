@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Iterable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import pyarrow as pa
 
@@ -57,7 +57,7 @@ def draft_concepts(codes: Iterable[CodeSummary], known: ConceptMap) -> pa.Table:
     Returns:
         code, concept, unit, check (what to look at), description, events and median. Suggestions come first.
     """
-    rows = []
+    rows: list[dict[str, Any]] = []
     for summary in codes:
         if not _is_mapped(summary.code, known):
             concept, unit, check = _suggestion(summary)
