@@ -1,14 +1,14 @@
 """`hetev preprocess`, as a whole command, on PhysioNet 2019, eICU, OMOP and own exports of 30 M values or more.
 
 The open data sets are repeated under new ids. Name sources to run only those, as in
-`python -m benchmarks.bench_sources omop eicu`. `python -m benchmarks.bench_sources peers` races PyHealth and meds_etl.
+`python -m benchmarks.bench_sources omop eicu`. The names `meds_etl` and `pyhealth` run the races with those tools.
 """
 
 import io
 import shutil
 import sys
 import tarfile
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 import duckdb
@@ -59,11 +59,30 @@ def omop(copies: int, tables: Sequence[str] = ("visit_detail", "device_exposure"
     ids = {name: f"xor({name}::bigint, {{n}})" for name in ("person_id", "visit_occurrence_id")}
 
     def write(folder: Path) -> None:
-        for table in [*OMOP_STAYS, *OMOP_EVENTS, *tables, "concept"]:
+        for table in [*OMOP_STAYS, *OMOP_EVENTS, *tables, "cdm_source"]:
             rows = f"from read_csv('{real_data()}/omop-mimic-iv-demo/{table}.csv.gz', {CSV})"
+            if table == "visit_occurrence":  # meds_etl knows only the name of version 5.4.
+                rows = f"select * rename (discharge_to_concept_id as discharged_to_concept_id) {rows}"
             write_copies(rows, folder / f"{table}.csv.gz", copies, ids)
+        write_copies(every_concept(), folder / "concept.csv.gz", 1, {})
 
     return kept(f"omop-x{copies}-{len(tables)}", write)
+
+
+def every_concept() -> str:
+    """A query for the OMOP demo's vocabulary, with a stand-in for each concept that it lacks.
+
+    meds_etl drops the rows of a concept that is not listed, which would be most of them.
+    """
+    demo = real_data() / "omop-mimic-iv-demo"
+    used = " union ".join(
+        f"select value as id from (unpivot read_csv('{demo}/{table}.csv.gz', {CSV}) on columns('concept_id$'))"
+        for table in [*OMOP_STAYS, *OMOP_EVENTS]
+    )
+    listed = f"from read_csv('{demo}/concept.csv.gz', {CSV})"
+    return f"""{listed} union all by name
+        select id as concept_id, id as concept_name, id as concept_code, 'None' as vocabulary_id
+        from ({used}) where id <> '0' and id not in (select concept_id {listed})"""
 
 
 def eicu(copies: int, tables: Sequence[str] = ()) -> Path:
@@ -119,7 +138,7 @@ def own_export(copies: int) -> Path:
 
 
 SOURCES: dict[str, tuple[Callable[[int], Path], int]] = {
-    "physionet-2019": (physionet_2019, 3),
+    "physionet-2019": (physionet_2019, 4),
     "eicu": (eicu, 24),
     "omop": (omop, 99),
     "own": (own_export, 180),
@@ -149,38 +168,49 @@ def sizes(names: Sequence[str]) -> None:
     print_table("From raw records to a lake", ["Input", "M values", "s", "M values/s", "Peak MB"], table)
 
 
-def races() -> None:
-    meds_etl = peer_python("meds_etl", "meds_etl[cpp]==0.3.11", "polars<2").with_name("meds_etl_omop")
-    omop_folder, eicu_folder = omop(10, ()), eicu(10, EICU_EVENTS)
-    results = {
-        ("OMOP x10", "hetev"): hetev(omop_folder)[1:],
-        ("OMOP x10", "meds_etl, C++"): timed(
-            [meds_etl, omop_folder, OUT, "--backend", "cpp", "--num_proc", "2", "--num_shards", "10"]
-        ),
-        ("eICU x10", "hetev"): hetev(eicu_folder)[1:],
-    }
-    if python := pyhealth_python():
-        results["OMOP x10", "PyHealth"] = timed([python, "-c", PYHEALTH, "OMOPDataset", omop_folder, OUT, *OMOP_EVENTS])
-        tables = [table.lower() for table in EICU_EVENTS]
-        results["eICU x10", "PyHealth"] = timed([python, "-c", PYHEALTH, "eICUDataset", eicu_folder, OUT, *tables])
-    table = [(*names, f"{seconds:.1f}", f"{peak:,.0f}") for names, (seconds, peak) in sorted(results.items())]
-    print_table("The same tables through other tools", ["Input", "Tool", "s", "Peak MB of one process"], table)
+def race_meds_etl(copies: int = 33) -> None:
+    """It has no reader for eICU."""
+    program = peer_python("meds_etl", "meds_etl[cpp]==0.3.11", "polars<2").with_name("meds_etl_omop")
+    source = omop(copies, ())
+    command = [program, source, OUT, "--backend", "cpp", "--num_proc", "2", "--num_shards", "10"]
+    values, *own = hetev(source)
+    print_race({(f"OMOP x{copies}", "hetev"): own, (f"OMOP x{copies}", "meds_etl, C++"): timed(command)})
+    written = duckdb.sql(f"select count(*) from '{OUT}/data/*.parquet'").fetchall()[0][0]
+    print(f"\nhetev wrote {values:,} events, and meds_etl {written:,}.")
 
 
-def pyhealth_python() -> Path | None:
+def race_pyhealth(copies: int = 2) -> None:
     interpreter = sys.executable if sys.version_info >= (3, 12) else shutil.which("python3.12")
     if not interpreter:
         print("PyHealth 2 needs Python 3.12, and there is no python3.12 on the PATH.")
-        return None
-    return peer_python("pyhealth", "pyhealth==2.1.0", interpreter=interpreter)
+        return
+    python, results = peer_python("pyhealth", "pyhealth==2.1.0", interpreter=interpreter), {}
+    for name, source, tables in [
+        ("OMOP", omop(copies, ()), OMOP_EVENTS),
+        ("eICU", eicu(copies, EICU_EVENTS), EICU_EVENTS),
+    ]:
+        command = [python, "-c", PYHEALTH, f"{name}Dataset", source, OUT, *(table.lower() for table in tables)]
+        results[f"{name} x{copies}", "hetev"] = hetev(source)[1:]
+        results[f"{name} x{copies}", "PyHealth"] = timed(command)
+    print_race(results)
+
+
+def print_race(results: Mapping[tuple[str, str], Sequence[float]]) -> None:
+    table = [(*names, f"{seconds:.1f}", f"{peak:,.0f}") for names, (seconds, peak) in results.items()]
+    print_table("The same tables through another tool", ["Input", "Tool", "s", "Peak MB of one process"], table)
 
 
 def main() -> None:
     FOLDER.mkdir(parents=True, exist_ok=True)
-    if sys.argv[1:] == ["peers"]:
-        races()
-    else:
-        sizes(sys.argv[1:] or list(SOURCES))
+    races: dict[str, Callable[[], None]] = {"meds_etl": race_meds_etl, "pyhealth": race_pyhealth}
+    names = sys.argv[1:] or [*SOURCES, *races]
+    if unknown := [name for name in names if name not in SOURCES and name not in races]:
+        sys.exit(f"There is no benchmark {unknown[0]}. They are {', '.join([*SOURCES, *races])}.")
+    if sources := [name for name in names if name in SOURCES]:
+        sizes(sources)
+    for name, race in races.items():
+        if name in names:
+            race()
     shutil.rmtree(OUT, ignore_errors=True)
 
 

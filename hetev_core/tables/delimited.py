@@ -44,6 +44,8 @@ def find_header(path: str, head: bytes, columns: Columns, reading: Reading) -> H
         raise DataError(f"{path} is empty.")
     best, best_score, end = Header([], ",", 0, 0), (-1, 0), 0
     for row, line in enumerate(head.splitlines(keepends=True)[:_HEADER_WITHIN_ROWS], 1):
+        if best_score[0] >= 3:
+            break  # No title names that many.
         end += len(line)
         for delimiter in ",;\t|":
             names = next(csv.reader([line.decode("utf-8-sig", "replace")], delimiter=delimiter, skipinitialspace=True))

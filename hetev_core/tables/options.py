@@ -62,6 +62,11 @@ class Reading(Struct, frozen=True):
 
     def wrong_encoding(self, path: str) -> DataError:
         """The error for a file that cannot be decoded."""
+        if not self.is_utf8:
+            return DataError(
+                f"{path} is not {self.encoding.upper()} text. --encoding applies to every text file of the command, "
+                "labels included, so save them all in one encoding and name that."
+            )
         return DataError(
             f"{path} is not {self.encoding.upper()} text. Name its encoding, as in --encoding windows-1252 or "
             "--encoding utf-16, or save it as UTF-8."
