@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from itertools import groupby, pairwise
 
+from clinical_text.ami import structure
 from clinical_text.ami.lexicon import CATH, DIAGNOSIS, LAB, SYMPTOM
 from clinical_text.ami.passage import ABSENT, FAMILY, PAST, POSSIBLE, PRESENT, Match, Mention, Sentence
 
@@ -12,7 +13,14 @@ _LONGEST_LIST = 30  # lines
 _DATE_REACH = 15  # tokens, for a date that does not open its sentence
 _BULLET = re.compile(r"[-*•#]|\d\d?[.)]")
 _LIST_LEADS = {"absent_before": ABSENT, "conditional_before": POSSIBLE, "family_before": FAMILY, "past_before": PAST}
-_SECTIONS = {"family_section": FAMILY, "past_section": PAST}
+_SECTIONS = {
+    structure.FAMILY_HISTORY: FAMILY,
+    structure.PAST_HISTORY: PAST,
+    structure.PROBLEM_LIST: PAST,
+    structure.EXCLUDED: ABSENT,
+    structure.GENERAL: POSSIBLE,
+}
+_ADVICE = (structure.ADVICE, structure.MEDICATIONS)
 
 Verdict = tuple[str, str | None]
 """An assertion, and the class of the cue behind it."""
@@ -24,8 +32,11 @@ def assert_mentions(sentences: Sequence[Sentence], mentions: Sequence[Mention]) 
     for index, group in groupby(mentions, lambda mention: mention.sentence):
         scope = Scope(sentences[index], list(group))
         inherited = _list_lead(sentences, index)
-        if not inherited and dated_sentence == index - 1 and not scope.cues("turn") and not scope.cues("this_episode"):
-            inherited = PAST, "story"
+        if not inherited and dated_sentence == index - 1 and not scope.cues("this_episode"):
+            if scope.cues("that_time"):
+                inherited = PAST, "dated"
+            elif not scope.cues("turn"):
+                inherited = PAST, "story"
         for previous, mention in zip([None, *scope.mentions], scope.mentions, strict=False):
             if previous and scope.abbreviates(mention, previous):
                 mention.assertion, mention.cue = previous.assertion, previous.cue
@@ -85,9 +96,9 @@ class Scope:
             return _SECTIONS[section], section
         if cue := self.past_cue(mention):
             return PAST, cue
-        if section == "advice_section" and symptom and not self.between("turn", 0, mention.first):
+        if section in _ADVICE and symptom and not self.between("turn", 0, mention.first):
             return POSSIBLE, "conditional_before"
-        if doubt:
+        if doubt and not (symptom and section == structure.ADMISSION):
             return POSSIBLE, "possible_before"
         if mention.type == DIAGNOSIS and self.before("general_before", mention, "condition_end", longest=8):
             return POSSIBLE, "conditional_before"
@@ -117,6 +128,8 @@ class Scope:
         symptom = mention.type == SYMPTOM
         if self.dated(mention):
             return "dated"
+        if mention.type != DIAGNOSIS and self.before("in_earlier_episode", mention, "now"):
+            return "past_before"
         if self.before("past_before", mention, "history_end", longest=12):
             return "past_before"
         lasting = not symptom or self.sentence.search("chronic_symptom", mention.first, mention.last)
@@ -149,17 +162,21 @@ class Scope:
         return False
 
     def cues(self, name: str) -> list[Match]:
-        if name not in self._cues:
-            self._cues[name] = [match for match in self.sentence.all(name) if match.start() not in self.muted]
-        return self._cues[name]
+        if (cues := self._cues.get(name)) is None:
+            if cues := self.sentence.all(name):
+                cues = [match for match in cues if match.start() not in self.muted]
+            self._cues[name] = cues
+        return cues
 
     def between(self, name: str, first: int, end: int) -> bool:
-        return any(first <= cue.start() < end for cue in self.cues(name))
+        cues = self.cues(name)
+        return bool(cues) and any(first <= cue.start() < end for cue in cues)
 
     def before(self, name: str, mention: Mention, ends: str, longest: int = _LONGEST_ITEM) -> Match | None:
         """The nearest such cue, if its scope reaches the mention."""
-        cues = self.cues(name)
-        cue = next((cue for cue in reversed(cues) if cue.end() <= mention.first), None) if cues else None
+        if not (cues := self.cues(name)):
+            return None
+        cue = next((cue for cue in reversed(cues) if cue.end() <= mention.first), None)
         if not cue:
             return None
         first = cue.end()
@@ -181,7 +198,8 @@ class Scope:
 
     def after(self, name: str, mention: Mention) -> bool:
         """Whether the mention is the subject of such a cue, alone or in a list."""
-        cue = next((cue for cue in self.cues(name) if cue.start() >= mention.last), None)
+        cues = self.cues(name)
+        cue = next((cue for cue in cues if cue.start() >= mention.last), None) if cues else None
         if not cue or any(self.between(ends, mention.last, cue.start()) for ends in ("turn", "clause_end")):
             return False
         gap = range(self._end_of(mention), cue.start())
@@ -205,5 +223,5 @@ class Scope:
 
     def _end_of(self, mention: Mention) -> int:
         """Past an abbreviation in brackets."""
-        bracket = self.sentence.match("abbreviation", mention.last)
-        return bracket.end() if bracket and mention.last + 1 in self.types else mention.last
+        bracket = self.sentence.match("abbreviation", mention.last) if mention.last + 1 in self.types else None
+        return bracket.end() if bracket else mention.last

@@ -5,7 +5,9 @@ from collections.abc import Sequence
 from datetime import datetime
 from typing import Any, NamedTuple
 
+from clinical_text.ami import weighing
 from clinical_text.ami.biomarkers import SPECIFIC, Limits, trend
+from clinical_text.ami.claims import CONCLUDED, DENIED, LISTED, UNSPECIFIED
 from clinical_text.ami.evidence import (
     AMI,
     BIOMARKER,
@@ -17,13 +19,14 @@ from clinical_text.ami.evidence import (
     PROLONGED,
     UNKNOWN,
     YES,
+    verdicts_of,
 )
 from clinical_text.ami.passage import ABSENT, PRESENT, Measurement
 from clinical_text.ami.rules import Reading
 
 MET, NOT_MET, INSUFFICIENT = "met", "not met", "insufficient"
 _MOST_CITED = 5  # for each criterion
-_LAB_NAMES = {"troponin_t": "Troponin T", "troponin_i": "Troponin I", "ck_mb": "CK-MB"}
+_LAB_NAMES = {"troponin_t": "Troponin T", "troponin_i": "Troponin I", "troponin": "Troponin", "ck_mb": "CK-MB"}
 
 
 class Citation(NamedTuple):
@@ -44,18 +47,25 @@ class NoteFindings(NamedTuple):
 
     citations: list[Citation]
     results: dict[str, list[Measurement]]
+    clues: dict[str, Citation]  # by name, the ground first
+    subtype: str
+
+    @property
+    def ground(self) -> str:
+        return next(iter(self.clues))
 
     @classmethod
     def of(cls, doc_id: str, text: str, reading: Reading) -> "NoteFindings":
-        citations = [
-            Citation(criterion, verdict, " ".join(text[start:end].split()), doc_id, start, end)
-            for criterion, verdict, start, end in reading.evidence
-        ]
+        def cited(criterion: str, verdict: str, start: int, end: int) -> Citation:
+            return Citation(criterion, verdict, " ".join(text[start:end].split()), doc_id, start, end)
+
+        citations = [cited(*evidence) for evidence in reading.evidence]
+        clues = {name: cited(AMI, UNKNOWN, start, end) for name, start, end in reading.clues}
         results: dict[str, list[Measurement]] = defaultdict(list)
         for mention in reading.mentions:
             if mention.analyte in SPECIFIC and mention.assertion in (PRESENT, ABSENT):
                 results[mention.analyte] += mention.results
-        return cls(citations, results)
+        return cls(citations, results, clues, reading.subtype)
 
 
 class LabResult(NamedTuple):
@@ -73,38 +83,60 @@ class Case(NamedTuple):
 
 def judge_case(notes: Sequence[NoteFindings], labs: Sequence[LabResult], limits: Limits) -> Case:
     """`notes` and `labs` are in time order. A finding in any note counts; the last note to conclude decides ami."""
-    cited: dict[str, list[Citation]] = {criterion: [] for criterion in CRITERIA}
+    found = _cite_labs(labs, limits) + [citation for note in notes for citation in note.citations]
+    verdicts: dict[str, Any] = verdicts_of(found)
+    deciding = _deciding_note(notes)
+    clues = weighing.with_criteria({name: citation.text for name, citation in deciding.clues.items()}, verdicts)
+    diagnosed = weighing.is_ami(clues)
+    verdicts[AMI] = YES if diagnosed else NO
+    # Without an infarct by either definition, nothing was perioperative.
+    has_infarct = diagnosed or worcester(verdicts | {PERIOPERATIVE: NO}) == MET
+    verdicts[PERIOPERATIVE] = YES if has_infarct and _is_perioperative(notes) else NO
+
+    citations = []
+    for criterion in CRITERIA:
+        agreeing = [each for each in found if each.criterion == criterion and each.verdict == verdicts[criterion]]
+        citations += agreeing[:_MOST_CITED]
+    against = weighing.AGAINST if diagnosed else weighing.FOR
+    cited_clues = [citation for name, citation in deciding.clues.items() if citation.text and name not in against]
+    citations += [citation._replace(verdict=verdicts[AMI]) for citation in cited_clues[:_MOST_CITED]]
+
+    verdicts["subtype"] = _subtype(deciding, notes) if diagnosed else ""
+    verdicts["ami_probability"] = weighing.probability(clues)
+    verdicts["reason"] = weighing.reason(clues)
+    verdicts["whas"] = worcester(verdicts)
+    verdicts["biomarker_trend"] = _biomarker_trend(notes, labs)
+    return Case(verdicts, citations)
+
+
+def _deciding_note(notes: Sequence[NoteFindings]) -> NoteFindings:
+    """The last note that diagnoses an infarct or rules one out, or else the one that comes nearest to it."""
+    concluding = [note for note in notes if note.ground in (LISTED, CONCLUDED, DENIED)]
+    if concluding:
+        return concluding[-1]
+    return max(reversed(notes), key=lambda note: weighing.weights()[note.ground])
+
+
+def _subtype(deciding: NoteFindings, notes: Sequence[NoteFindings]) -> str:
+    subtypes = [note.subtype for note in (deciding, *reversed(notes))]
+    return next((subtype for subtype in subtypes if subtype != UNSPECIFIED), UNSPECIFIED)
+
+
+def _is_perioperative(notes: Sequence[NoteFindings]) -> bool:
+    return any(citation.criterion == PERIOPERATIVE for note in notes for citation in note.citations)
+
+
+def _biomarker_trend(notes: Sequence[NoteFindings], labs: Sequence[LabResult]) -> str:
     series: dict[str, list[Measurement]] = defaultdict(list)
-    for note in notes:
-        if any(found.criterion == AMI and found.verdict != UNKNOWN for found in note.citations):
-            cited[AMI].clear()
-        for citation in note.citations:
-            cited[citation.criterion].append(citation)
-        for analyte, results in note.results.items():
-            series[analyte] += results
-    # Notes repeat a value when they sum up, and a repeat is no new measurement.
-    series = {analyte: list(dict.fromkeys(results)) for analyte, results in series.items()}
-    if labs:
-        series = defaultdict(list)
-        for lab in labs:
-            series[lab.analyte].append(Measurement(lab.value, None, lab.comparison))
-        cited[BIOMARKER][:0] = _cite_labs(labs, limits)
-    verdicts = {criterion: _verdict(citations) for criterion, citations in cited.items()}
-    citations = [
-        citation
-        for criterion, found in cited.items()
-        for citation in [each for each in found if each.verdict == verdicts[criterion]][:_MOST_CITED]
-    ]
-    for criterion in (PERIOPERATIVE, AMI):
-        verdicts[criterion] = YES if verdicts[criterion] == YES else NO
-    citations = [citation._replace(verdict=verdicts[citation.criterion]) for citation in citations]
+    for lab in labs:
+        series[lab.analyte].append(Measurement(lab.value, None, lab.comparison))
+    if not labs:
+        for note in notes:
+            for analyte, results in note.results.items():
+                # Notes repeat a value when they sum up, and a repeat is no new measurement.
+                series[analyte] = list(dict.fromkeys(series[analyte] + results))
     troponins = [results for analyte, results in series.items() if analyte.startswith("troponin")]
-    moves = trend(troponins) or trend(series.values())
-    if verdicts[AMI] == YES:
-        conclusion = {"subtype": "unspecified", "ami_probability": 0.75, "reason": "An acute MI is diagnosed."}
-    else:
-        conclusion = {"subtype": "", "ami_probability": 0.05, "reason": "No acute MI is diagnosed."}
-    return Case(verdicts | conclusion | {"whas": worcester(verdicts), "biomarker_trend": moves}, citations)
+    return trend(troponins) or trend(series.values())
 
 
 def worcester(verdicts: dict[str, str]) -> str:
@@ -114,11 +146,6 @@ def worcester(verdicts: dict[str, str]) -> str:
     if verdicts[PERIOPERATIVE] == YES or three.count(NO) >= 2:
         return NOT_MET
     return MET if three.count(YES) >= 2 else INSUFFICIENT
-
-
-def _verdict(citations: Sequence[Citation]) -> str:
-    verdicts = {citation.verdict for citation in citations}
-    return YES if YES in verdicts else NO if NO in verdicts else UNKNOWN
 
 
 def _cite_labs(labs: Sequence[LabResult], limits: Limits) -> list[Citation]:

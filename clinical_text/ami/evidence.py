@@ -1,7 +1,7 @@
 """Evidence: the words of a note that speak for or against a criterion."""
 
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Iterable
+from typing import Any, NamedTuple
 
 from clinical_text.ami.passage import Match, Mention, Sentence
 
@@ -27,15 +27,14 @@ def cite(criterion: str, verdict: str, mention: Mention) -> Evidence:
     return Evidence(criterion, verdict, mention.start, mention.end)
 
 
-class ReadNote:
-    def __init__(self, sentences: Sequence[Sentence], mentions: Sequence[Mention]) -> None:
-        self.sentences, self.mentions = sentences, mentions
+def quote(criterion: str, verdict: str, sentence: Sentence, found: Match) -> Evidence:
+    return Evidence(criterion, verdict, *sentence.offsets(*found.span()))
 
-    def of(self, kind: str, *assertions: str) -> list[Mention]:
-        return [mention for mention in self.mentions if mention.type == kind and mention.assertion in assertions]
 
-    def holds(self, mention: Mention, name: str, before: int = 0, after: int = 0) -> bool:
-        return bool(self.sentences[mention.sentence].search(name, mention.first - before, mention.last + after))
-
-    def quote(self, criterion: str, verdict: str, index: int, found: Match) -> Evidence:
-        return Evidence(criterion, verdict, *self.sentences[index].offsets(*found.span()))
+def verdicts_of(evidence: Iterable[tuple[Any, ...]]) -> dict[str, str]:
+    """Each criterion's verdict, from tuples that start with a criterion and a verdict. A yes outweighs any no."""
+    verdicts = dict.fromkeys(CRITERIA, UNKNOWN)
+    for criterion, verdict, *_ in evidence:
+        if verdicts[criterion] != YES:
+            verdicts[criterion] = verdict
+    return verdicts

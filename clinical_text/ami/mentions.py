@@ -17,11 +17,19 @@ _TESTS = ("about_ecg", "about_cath", "about_ct", "about_other_test")
 def find_mentions(lexicon: Lexicon, sentences: Sequence[Sentence]) -> list[Mention]:
     mentions = []
     means_other = cache(lambda name: any(sentence.search(f"other_{name}") for sentence in sentences))
-    may_hold_span = lexicon["any_span"].may_match
+    needed_words = lexicon["any_span"].may_match
+    patterns = [(name, lexicon[name].needs or frozenset(), lexicon[name].regex) for name in _CLASSES]
     for index, sentence in enumerate(sentences):
-        if not may_hold_span(sentence.codes):
+        if not needed_words(codes := sentence.codes):
             continue
-        if not (found := [(name, match) for name in _CLASSES for match in sentence.all(name)]):
+        present = set(codes)
+        found = [
+            (name, match)
+            for name, needs, regex in patterns
+            if not (needs and needs.isdisjoint(present))
+            for match in regex.finditer(codes)
+        ]
+        if not found:
             continue
         taken = {at for match in sentence.all("ignore") for at in range(*match.span())}
         for name, match in found:

@@ -3,14 +3,14 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from functools import cached_property
-from itertools import compress
+from itertools import accumulate, compress
 from typing import NamedTuple
 
 from clinical_text.ami.lexicon import Lexicon
+from clinical_text.ami.patterns import DASHES
 from clinical_text.sections import find_sections
 from clinical_text.sentences import find_sentences
-from clinical_text.tokens import Tokens, tokenize
+from clinical_text.tokens import TOKEN, Tokens
 
 PRESENT, ABSENT, PAST, POSSIBLE, FAMILY = ASSERTIONS = ("Present", "Absent", "Past", "Possible", "Family")
 
@@ -31,32 +31,50 @@ Match = re.Match[str]
 class Sentence:
     """Positions count its tokens, dashes left out."""
 
+    __slots__ = ("_present", "_tokens", "codes", "lexicon", "section", "start", "text")
+
     def __init__(self, lexicon: Lexicon, text: str, start: int, section: str | None = None) -> None:
         self.lexicon, self.text, self.start, self.section = lexicon, text, start, section
         self.codes = lexicon.alphabet.spell(text)
+        self._tokens: Tokens | None = None
+        self._present: frozenset[str] | None = None
 
-    @cached_property
+    @property
     def tokens(self) -> Tokens:
         """With offsets into the note."""
-        words, starts, ends = tokenize(self.text)
-        kept = list(map(self.lexicon.alphabet.__getitem__, words))
-        shifted = ([self.start + at for at in compress(offsets, kept)] for offsets in (starts, ends))
-        return Tokens(list(compress(words, kept)), *shifted)
+        if self._tokens is None:
+            pieces = TOKEN.split(self.text)  # gaps and tokens by turns
+            offsets = list(accumulate(map(len, pieces), initial=self.start))
+            columns = pieces[1::2], offsets[1:-1:2], offsets[2::2]
+            if len(columns[0]) != len(self.codes):
+                kept = [word not in DASHES for word in columns[0]]
+                self._tokens = Tokens(*(list(compress(column, kept)) for column in columns))  # type: ignore[arg-type]
+            else:
+                self._tokens = Tokens(*columns)
+        return self._tokens
 
     def offsets(self, first: int, end: int) -> tuple[int, int]:
-        return self.tokens.starts[first], self.tokens.ends[end - 1]
+        tokens = self.tokens
+        return tokens.starts[first], tokens.ends[end - 1]
 
     def search(self, name: str, first: int = 0, end: int = _LONGEST_SENTENCE) -> Match | None:
-        pattern = self.lexicon[name]
-        return pattern.regex.search(self.codes, max(first, 0), end) if pattern.may_match(self.codes) else None
+        regex = self._regex(name)
+        return regex.search(self.codes, first, end) if regex else None
 
     def match(self, name: str, first: int) -> Match | None:
-        pattern = self.lexicon[name]
-        return pattern.regex.match(self.codes, first) if pattern.may_match(self.codes) else None
+        regex = self._regex(name)
+        return regex.match(self.codes, first) if regex else None
 
     def all(self, name: str, first: int = 0, end: int = _LONGEST_SENTENCE) -> list[Match]:
+        regex = self._regex(name)
+        return list(regex.finditer(self.codes, first, end)) if regex else []
+
+    def _regex(self, name: str) -> re.Pattern[str] | None:
+        """None if the sentence has no word that a match needs. A regex takes a position below 0 for 0."""
+        if self._present is None:
+            self._present = frozenset(self.codes)
         pattern = self.lexicon[name]
-        return list(pattern.regex.finditer(self.codes, max(first, 0), end)) if pattern.may_match(self.codes) else []
+        return None if pattern.needs and pattern.needs.isdisjoint(self._present) else pattern.regex
 
 
 def number(token: str) -> float:
@@ -81,16 +99,23 @@ class Mention:
     end: int
     assertion: str = PRESENT
     cue: str | None = None  # the class of the words that decided the assertion
+    is_paraphrase: bool = False  # evidence, but no span
     code: str | None = None  # ICD
     analyte: str | None = None
     results: list[Measurement] = field(default_factory=list)
 
 
-def read_sentences(lexicon: Lexicon, text: str) -> list[Sentence]:
-    sections = find_sections(text)
-    bounds = find_sentences(text, sections)
+def respelled(text: str) -> str:
     for pattern, replacement in _RESPELLINGS:
         text = pattern.sub(replacement, text)
+    return text
+
+
+def read_sentences(lexicon: Lexicon, text: str) -> list[Sentence]:
+    """The sentences as stored crf runs learned them, which must never change. The rules use `read_structure`."""
+    sections = find_sections(text)
+    bounds = find_sentences(text, sections)
+    text = respelled(text)
     sentences, kind = [], None
     sections.reverse()
     for start, end in bounds:
@@ -99,24 +124,25 @@ def read_sentences(lexicon: Lexicon, text: str) -> list[Sentence]:
             heading = Sentence(lexicon, section.name, 0)
             if not (heading.match("subheading", 0) and text.startswith(("\n", "\r", " \n"), section.body)):
                 kind = next((name for name in _SECTIONS if heading.search(name)), None)
-        for first, last in _pieces(text, start, end):
+        for first, last in pieces(text, start, end):
             sentence = Sentence(lexicon, text[first:last], first, kind)
-            if kind in ("family_section", "past_section") and _back_to_present(sentence):
+            if kind in ("family_section", "past_section") and back_to_present(sentence, kind):
                 sentence.section = kind = None
             sentences.append(sentence)
     return sentences
 
 
-def _back_to_present(sentence: Sentence) -> bool:
+def back_to_present(sentence: Sentence, section: str | None) -> bool:
     """Running text often takes up the present illness under no heading of its own."""
     if not sentence.search("back_to_present"):
         return False
-    if sentence.section == "family_section":
+    if section == "family_section":
         return not sentence.search("family_before")
     return not sentence.search("dated")
 
 
-def _pieces(text: str, start: int, end: int) -> Iterator[tuple[int, int]]:
+def pieces(text: str, start: int, end: int) -> Iterator[tuple[int, int]]:
+    """A sentence, cut where it is too long."""
     while end - start > _LONGEST_SENTENCE:
         limit = start + _LONGEST_SENTENCE
         cut = next((at + 1 for mark in ".;,\n " if (at := text.rfind(mark, limit - 500, limit)) > 0), limit)

@@ -16,20 +16,22 @@ from hetev_core.errors import DataError
 
 # Marks, numbers and words each have a range of characters, whose first stands for all that no pattern names.
 MARK, NUMBER, YEAR, MASKED, WORD = "\u0100", "\u0400", "\u0401", "\u0500", "\u0501"
+CUTTING = "\u0502"  # a word that no pattern names, and that ends as operations do
+_OPERATION_ENDINGS = ("ectomy", "otomy", "plasty", "pexy", "rrhaphy", "desis")
 _ANY_NUMBER, _ANY_WORD = f"[{NUMBER}-\u04ff]", f"[^{MARK}-\u03ff]"
 _NUMBERS = frozenset(map(chr, range(ord(NUMBER), ord(MASKED))))
-_DASHES = "-‐‑‒–—−"
+DASHES = "-‐‑‒–—−"
 _SYNTAX = re.compile(r"""\(\?<?[=!]|[()|?*+^$#]|\{\d+(?:,\d+)?\}|<\w+>|_(?!\w)|'[^']+'|"[^"]+"|[^\s()|?*+{]+|\{""")
 _OPTIONAL_LETTERS = re.compile(r"\[(\w+)\]")
 _LARGEST_CACHE = 300_000
 
 
 def _folded(text: str) -> str:
-    return unicodedata.normalize("NFC", text).lower().replace("’", "'")
+    return text.lower() if text.isascii() else unicodedata.normalize("NFC", text).lower().replace("’", "'")
 
 
 def _words(literal: str) -> list[str]:
-    return [word for word in TOKEN.findall(_folded(literal)) if word not in _DASHES]
+    return [word for word in TOKEN.findall(_folded(literal)) if word not in DASHES]
 
 
 class Alphabet(dict[str, str]):
@@ -54,17 +56,20 @@ class Alphabet(dict[str, str]):
     def __missing__(self, run: str) -> str:
         if len(self) > _LARGEST_CACHE:
             self.clear()
-        self[run] = codes = "".join(map(self._code, TOKEN.findall(run)))
+        tokens = TOKEN.findall(run)
+        # Most new runs are a known word and a mark.
+        self[run] = codes = self._code(run) if tokens == [run] else "".join(map(self.__getitem__, tokens))
         return codes
 
     def _code(self, token: str) -> str:
-        if token in _DASHES:
+        if token in DASHES:
             return ""
         if token[0] in "[_" and len(token) > 1:
             return MASKED
         if len(token) == 4 and token.isdecimal() and "1940" <= token < "2210":
             return YEAR
-        return self.named.get(_folded(token)) or _kind(token)
+        word = _folded(token)
+        return self.named.get(word) or (CUTTING if word.endswith(_OPERATION_ENDINGS) else _kind(token))
 
 
 def _kind(token: str) -> str:
@@ -82,8 +87,8 @@ class Pattern:
     may_be_empty: bool = False
 
     @cached_property
-    def may_match(self) -> Callable[[str], object]:
-        return re.compile(_one_of(self.needs).source).search if self.needs else bool
+    def may_match(self) -> Callable[..., re.Match[str] | None]:
+        return re.compile(_one_of(self.needs).source if self.needs else ".").search
 
     @cached_property
     def regex(self) -> re.Pattern[str]:
@@ -135,8 +140,8 @@ class Compiler:
     def __init__(self, definitions: Mapping[str, str], additions: Mapping[str, list[str]]) -> None:
         self.definitions, self.additions = definitions, additions
         self.alphabet = Alphabet()
-        self.patterns = {"year": _one_of(YEAR), "mask": _one_of(MASKED)}
-        self._commonness = {YEAR: 1.0, MASKED: 1.0}
+        self.patterns = {"year": _one_of(YEAR), "mask": _one_of(MASKED), "cutting": _one_of(CUTTING)}
+        self._commonness = {YEAR: 1.0, MASKED: 1.0, CUTTING: 0.001}
         self._open: list[str] = []
         self._commonness |= dict.fromkeys(self.compile("common_words").singles, 0.05)
 
