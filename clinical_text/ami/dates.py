@@ -14,7 +14,8 @@ _DATE = (
     rf"|\d\d?(?:st|nd|rd|th)?[ -]{_MONTH}[ ,-]+\d{{4}}|{_MONTH} \d\d?(?:st|nd|rd|th)?,? \d{{4}})"
 )
 _ADMISSION = re.compile(rf"\b(?:admi[st]\w*(?: date| on)?|doa)[ \t:\[*]{{1,12}}({_DATE})", re.IGNORECASE)
-_LINK = r"[ \t,:(\[*|-]|\b(?:on|in|onset|noted|dated?|diagnosed|dx|with|treated|s/p|pci|des|stents?|of|to|lad|rca|[lr]?cx)\b"
+_LINK_WORD = r"on|in|onset|noted|dated?|diagnosed|dx|with|treated|s/p|pci|des|stents?|of|to|lad|rca|[lr]?cx"
+_LINK = rf"[ \t,:(\[*|-]|\b(?:{_LINK_WORD})\b"
 _BESIDE = re.compile(
     rf"(?: ?\([^()\n]{{1,50}}\)){{0,2}}(?:{_LINK}){{1,20}}(?:({_DATE})|(\d\d?/\d{{4}}|{_MONTH},? \d{{4}}))",
     re.IGNORECASE,

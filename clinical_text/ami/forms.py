@@ -14,7 +14,10 @@ _BOX = re.compile(f"({_EMPTY_BOX})|{_TICKED_BOX}")
 _ANY_BOX = re.compile(r"[\[(☐□○◯❑☑☒■●◉✓✔](?:[ _xX✓✔√]{0,3}[\])]|(?<![\[(]))")  # a quicker scan of a whole note
 _BOX_BEFORE = re.compile(rf"(?:({_EMPTY_BOX})|{_TICKED_BOX})[ \t]*(?:[\w-]+[ :]+){{0,3}}$")
 _BOX_AFTER = re.compile(rf"[ \t:]*(?:({_EMPTY_BOX})|{_TICKED_BOX})")
-_REST_OF_QUESTION = r"\)?(?:(?: or | and | ?/ ?)[\w -]{1,25}?)?(?: (?:on|at|this|during|in|since|present|raised|above|elevated|positive|rise)\b[\w ]{0,30}?)?"
+_REST_OF_QUESTION = (
+    r"\)?(?:(?: or | and | ?/ ?)[\w -]{1,25}?)?"
+    r"(?: (?:on|at|this|during|in|since|present|raised|above|elevated|positive|rise)\b[\w ]{0,30}?)?"
+)
 _SEPARATOR = r"(?:[ ]?\(Y/N\))?(?:[ ]*(?:[:?=|\t–]|\.{2,}|_{2,}| -| {2})[ .]*)+"
 _END_OF_ANSWER = r"(?=[ ]*(?:$|[\r\n.,;|(\t])| {2}| [\w ]{1,25}[:?])"
 _ANSWER = re.compile(

@@ -7,8 +7,14 @@ from clinical_text.ami.passage import Match, Measurement, Sentence, number
 _UNITS = {"ng_per_ml": "ng/mL", "ng_per_l": "ng/L", "u_per_l": "U/L"}
 # These differ from results by their spacing and letter case, which patterns over words do not see.
 _TIME_OR_DATE = re.compile(
-    r"(?=\d)(?<![\d.])(?:\d{4}-\d\d?-\d\d?|\d\d?[.-]\d\d?[.-]\d{2,4}(?![\d.])|\d\d?/\d\d?(?:/(?:20)?\d\d)?(?![\d/]|\.\d)"
-    r"|\d\d?:\d\d(?::\d\d)?|0\d{3}\b|\d{4}(?=: )|\d+ ?h\b|\d+H\b(?=:| \d)|\d\d?[ -](?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)\w*(?:[ -]20\d\d)?)"
+    r"""(?=\d)(?<![\d.])(?:
+        \d{4}-\d\d?-\d\d? | \d\d?[.-]\d\d?[.-]\d{2,4}(?![\d.])
+      | \d\d?/\d\d?(?:/(?:20)?\d\d)?(?![\d/]|\.\d)
+      | \d\d?[ -](?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)\w*(?:[ -]20\d\d)?
+      | \d\d?:\d\d(?::\d\d)? | 0\d{3}\b | \d{4}(?=:[ ])  # times of day
+      | \d+[ ]?h\b | \d+H\b(?=:|[ ]\d)  # hours since arrival, where "9 H" is a high result
+    )""",
+    re.VERBOSE,
 )
 _LONGEST_DATE = 20  # characters
 _FLAGS = ("H", "HH")
