@@ -2,7 +2,7 @@
 
     python -m benchmarks.transfer [--model helstm] [--draws 3] [--source A]
 
-Each draw takes 1,000 stays of the other hospital, 800 to train on and 200 to tune by, and scores all its other stays.
+Each draw takes 1,000 stays of the other hospital, 800 to train on and 200 to tune by, and scores its other stays.
 A threshold always comes from the run's own tuning split. Finished runs are kept, so it may be interrupted.
 """
 
@@ -26,6 +26,8 @@ from hetev_core.metrics import auroc, average_precision
 
 FOLDER = SCRATCH / "transfer"
 LOCAL_TRAIN, LOCAL_TUNING = 800, 200
+SET_ASIDE = 4000
+"""Stays of hospital B on which the settings for tuning were chosen. They are neither drawn nor scored."""
 
 
 def lake_of(hospital: str) -> Any:
@@ -37,6 +39,8 @@ def lake_of(hospital: str) -> Any:
 
 def draw_splits(lake: Any, seed: int) -> pa.Table:
     subjects = lake.samples("sepsis")["subject_id"].unique().sort()
+    if lake.path.endswith("B"):
+        subjects = subjects.filter(np.random.default_rng(12345).permutation(len(subjects)) >= SET_ASIDE)
     rank = np.random.default_rng(seed).permutation(len(subjects))
     split = np.select([rank < LOCAL_TRAIN, rank < LOCAL_TRAIN + LOCAL_TUNING], ["train", "tuning"], "held_out")
     return pa.table({"subject_id": subjects, "split": split})
