@@ -7,6 +7,7 @@ import pyarrow.csv as csv
 import pyarrow.parquet as pq
 
 from beam_jobs.files import write_file
+from hetev.reporting.spreadsheet import safe_cell
 from hetev_core.errors import DataError
 from hetev_core.event_runs import PROBABILITY
 
@@ -27,11 +28,20 @@ def write_prediction_file(path: Path, table: pa.Table) -> None:
     table = table.replace_schema_metadata()
     content = pa.BufferOutputStream()
     if path.suffix.lower() == ".csv":
-        csv.write_csv(table, content, csv.WriteOptions(quoting_header="none"))
+        csv.write_csv(_with_safe_ids(table), content, csv.WriteOptions(quoting_header="none"))
     else:
         # meds-evaluation fails without this column. It stays empty, since choosing a threshold is the user's call.
         pq.write_table(table.append_column(_VERDICT, pa.nulls(len(table), pa.bool_())), content)
     write_file(str(path), [content.getvalue()])
+
+
+def _with_safe_ids(table: pa.Table) -> pa.Table:
+    """A text id such as =1+1 must stay text in a spreadsheet."""
+    if not pa.types.is_string(table["subject_id"].type):
+        return table
+    ids = table["subject_id"].combine_chunks().dictionary_encode()
+    safe = pa.array([safe_cell(text) for text in ids.dictionary.to_pylist()], pa.string())
+    return table.set_column(0, "subject_id", safe.take(ids.indices))
 
 
 def _is_ours(path: Path) -> bool:

@@ -86,3 +86,9 @@ def test_a_file_gives_what_its_frame_gives(run, tmp_path):
     options = {"column": "subject_id=MRN", "encoding": "utf-16", "out": tmp_path / "risks.csv"}
     assert hetev.predict(run, tmp_path / "new.csv", **options) == run.predict(NEW)
     assert pd.read_csv(tmp_path / "risks.csv").columns.tolist() == ["subject_id", "prediction_time", RISK, "split"]
+
+
+def test_an_id_that_a_spreadsheet_would_run_stays_text(run, tmp_path):
+    risks = run.predict(NEW[NEW.subject_id == 1001].assign(subject_id="=1+1"), out=tmp_path / "risks.csv")
+    assert risks["subject_id"].to_pylist() == ["=1+1"]
+    assert pd.read_csv(tmp_path / "risks.csv").subject_id.tolist() == ["'=1+1"]
