@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 from keras_models.layers.operands import Tensor
 from tfrecords_spec.summaries import VISIT_HOURS, Columns
 
-TWO_SIDED = ("last", "recent mean")
+TWO_SIDED = ("first", "last", "mean", "recent mean")
 """They also enter as their distance from the usual, since both extremes tend to be bad."""
-STATISTICS = (*TWO_SIDED, "recent count", "hours since last", "min", "max", "surprise", "recent spread")
+STATISTICS = (*TWO_SIDED, "count", "recent count", "hours since last", "min", "max", "surprise", "recent spread")
 MEMBERS, HIDDEN = 4, 32
 
 _SINCE_LAST = STATISTICS.index("hours since last")
@@ -75,30 +75,43 @@ class SummaryScaling(keras.layers.Layer):
 
 
 class Readout(keras.layers.Layer):
-    """A few small networks side by side, each a linear model plus one hidden layer.
+    """A few small networks side by side. Takes `(samples, width)` to each one's log-odds, `(samples, MEMBERS)`.
 
-    Gates on each type and each statistic, under an L1 penalty, shut out those that the task doesn't need.
-
-    Call arguments:
-        of_patient: `(samples, state_width + scaling.patient_width)`.
-        of_types: `(samples, scaling.types, scaling.type_width)`.
-
-    Returns each network's log-odds, `(samples, MEMBERS)`.
+    Each is a linear model plus one hidden layer.
     """
 
-    def __init__(self, scaling: SummaryScaling, dropout: float, state_width: int = 0, **kwargs: Any) -> None:
+    def __init__(self, width: int, dropout: float, **kwargs: Any) -> None:
         super().__init__(**kwargs)
-        self.flat_width = scaling.types * scaling.type_width
-        width, normal = self.flat_width + scaling.patient_width + state_width, keras.initializers.RandomNormal
-        self.type_gate = self.add_weight((scaling.types, 1), "zeros", name="type_gate")
-        self.feature_gate = self.add_weight((scaling.type_width,), "zeros", name="feature_gate")
+        normal = keras.initializers.RandomNormal
         self.kernel = self.add_weight((width, MEMBERS * (1 + HIDDEN)), normal(0, 0.3 / width**0.5), name="kernel")
         self.hidden_bias = self.add_weight((MEMBERS * HIDDEN,), "zeros", name="hidden_bias")
         self.output_kernel = self.add_weight((MEMBERS * HIDDEN,), normal(0, HIDDEN**-0.5), name="output_kernel")
         self.bias = self.add_weight((MEMBERS,), "zeros", name="bias")
-        self.drop_types = keras.layers.Dropout(dropout, noise_shape=(None, None, 1))
+        self.dropout = keras.layers.Dropout(dropout)
+        self.built = True
+
+    def call(self, inputs: Tensor, training: bool = False) -> Tensor:
+        z = ops.matmul(inputs, self.kernel)
+        linear, hidden = z[:, :MEMBERS], z[:, MEMBERS:]
+        hidden = self.dropout(ops.relu(hidden + self.hidden_bias), training=training)
+        from_hidden = ops.sum(ops.reshape(hidden * self.output_kernel, (-1, MEMBERS, HIDDEN)), axis=-1)
+        return linear + from_hidden + self.bias
+
+
+class SummaryPath(keras.layers.Layer):
+    """A way round the recurrent layer: takes the two parts of `Features` to each member's log-odds.
+
+    Gates on each type and each statistic, under an L1 penalty, shut out those that the task doesn't need.
+    """
+
+    def __init__(self, scaling: SummaryScaling, dropout: float, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.flat_width = scaling.types * scaling.type_width
+        self.type_gate = self.add_weight((scaling.types, 1), "zeros", name="type_gate")
+        self.feature_gate = self.add_weight((scaling.type_width,), "zeros", name="feature_gate")
+        self.drop_types = keras.layers.Dropout(dropout / 2, noise_shape=(None, None, 1))
         self.drop_features = keras.layers.Dropout(dropout)
-        self.drop_hidden = keras.layers.Dropout(dropout)
+        self.readout = Readout(self.flat_width + scaling.patient_width, dropout)
         self.built = True
 
     def gates(self) -> tuple[Tensor, Tensor]:
@@ -106,14 +119,10 @@ class Readout(keras.layers.Layer):
 
     def penalty(self) -> Tensor:
         type_gate, feature_gate = self.gates()
-        return ops.mean(type_gate) + ops.mean(feature_gate) if self.flat_width else 0.0
+        return ops.mean(type_gate) + ops.mean(feature_gate)
 
     def call(self, of_patient: Tensor, of_types: Tensor, training: bool = False) -> Tensor:
         type_gate, feature_gate = self.gates()
-        flat = ops.reshape(self.drop_types(of_types, training=training), (ops.shape(of_types)[0], self.flat_width))
-        flat = self.drop_features(flat, training=training) * ops.reshape(type_gate * feature_gate, (self.flat_width,))
-        z = ops.matmul(ops.concatenate([flat, of_patient], axis=-1), self.kernel)
-        linear, hidden = z[:, :MEMBERS], z[:, MEMBERS:]
-        hidden = self.drop_hidden(ops.relu(hidden + self.hidden_bias), training=training)
-        from_hidden = ops.sum(ops.reshape(hidden * self.output_kernel, (-1, MEMBERS, HIDDEN)), axis=-1)
-        return linear + from_hidden + self.bias
+        flat = ops.reshape(self.drop_types(of_types, training=training), (-1, self.flat_width))
+        flat = self.drop_features(flat, training=training) * ops.reshape(type_gate * feature_gate, (-1,))
+        return self.readout(ops.concatenate([flat, of_patient], axis=-1), training=training)

@@ -36,6 +36,7 @@ WEIGHTS = "model.keras"
 _SUMMARISED = 192  # the most types, and the most categories, that the summary path reads
 _FORECAST_CUTS, _FORECAST_TYPES = 12, 64
 _GATE_PENALTY = 0.02
+_RECURRENT_SHARE = 1 / 3  # of the log-odds, beside the summary path
 _STATE_WEIGHT = 3.0  # a state's units vary less than the summaries beside it
 _WALKS_AT_ONCE, _SAMPLES_AT_ONCE = 256, 8192
 _BLOCK = 512
@@ -90,9 +91,9 @@ class Network(keras.Model):
         if self.one_pass or chosen.summary_path:
             self.scaling = readout.SummaryScaling(self.columns)
         if chosen.summary_path:
-            self.summary_path = readout.Readout(self.scaling, chosen.dropout)
+            self.summary_path = readout.SummaryPath(self.scaling, chosen.dropout)
         if self.one_pass:  # a shared walk lacks age, sex and the prediction time
-            self.head = readout.Readout(self.scaling, chosen.dropout, self.width)
+            self.head = readout.Readout(self.width + self.scaling.patient_width, chosen.dropout)
             self.forecast_types = min(_FORECAST_TYPES, sizes["types"] - FIRST_TYPE)
             self.forecast = keras.layers.Dense(2 * self.forecast_types, kernel_initializer="random_normal")
             self.forecast.build((None, self.width))
@@ -136,14 +137,15 @@ class Network(keras.Model):
     # From arrays to log-odds and loss
 
     def call(self, batch: Tensors, training: bool = False) -> Tensor:
-        return _mean_of(self.paths(self.represent(batch, training), batch.get("summaries"), training))
+        paths = self.paths(self.represent(batch, training), batch.get("summaries"), training)
+        return _mixed([ops.mean(members, axis=1) for members in paths])
 
     def paths(self, representation: Tensor, summaries: Tensor, training: bool) -> list[Tensor]:
         """`(samples, members)` log-odds from the recurrent layer, and from the summaries."""
         features = self.scaling(summaries) if self.scaling else None
         if self.one_pass:
             with_state = ops.concatenate([_STATE_WEIGHT * representation, features.of_patient], axis=-1)
-            paths = [self.head(with_state, features.of_types, training=training)]
+            paths = [self.head(with_state, training=training)]
         else:
             paths = [ops.cast(self.head(representation), "float32")]
         if self.summary_path:
@@ -163,15 +165,17 @@ class Network(keras.Model):
 
         # The more labels a walk has, the less they need the help of these two.
         objective = sum(losses)
-        for layer in self.readouts():
-            objective += _GATE_PENALTY / samples_per_walk**0.5 * layer.penalty()
+        if self.summary_path:
+            objective += _GATE_PENALTY / samples_per_walk**0.5 * self.summary_path.penalty()
         if "forecasts" in batch:
             error = _mean_square(self.forecast(representation[count:]), batch["forecasts"])
             objective += self.settings.forecast_weight / samples_per_walk * error
         return objective, sum(losses) / len(losses)
 
-    def readouts(self) -> list[readout.Readout]:
-        return [layer for layer in (self.head, self.summary_path) if isinstance(layer, readout.Readout)]
+    def readouts(self) -> list[keras.layers.Layer]:
+        """The layers that take smaller steps than the recurrent one."""
+        layers = [self.head] if self.one_pass else []
+        return [*layers, self.summary_path] if self.summary_path else layers
 
     # From samples to arrays
 
@@ -221,7 +225,7 @@ class Network(keras.Model):
         spread_out = np.unique(np.linspace(0, len(train) - 1, 2048, dtype=int))
         self.scaling.adapt(table_of(train, spread_out, self.columns))
         base_rate = np.log(train.labels.sum() / (~train.labels).sum())
-        for layer in (self.head, self.summary_path) if self.summary_path else (self.head,):
+        for layer in (self.head, self.summary_path.readout) if self.summary_path else (self.head,):
             layer.bias.assign(np.full(layer.bias.shape, base_rate))
 
     def get_config(self) -> dict[str, Any]:
@@ -239,7 +243,7 @@ class Network(keras.Model):
         return network
 
     def log_odds(self, samples: Samples) -> NDArray[np.floating]:
-        return self.path_log_odds(samples).mean(axis=1)
+        return _mixed(list(self.path_log_odds(samples).T))
 
     def path_log_odds(self, samples: Samples) -> NDArray[np.float32]:
         """`(samples, paths)`: the recurrent path's log-odds, and the summary path's if there is one."""
@@ -275,8 +279,11 @@ def _as_block(rows: NDArray[np.floating]) -> Tensor:
     return tf.constant(rows if len(rows) == _BLOCK else np.pad(rows, [(0, _BLOCK - len(rows)), (0, 0)]))
 
 
-def _mean_of(paths: list[Tensor]) -> Tensor:
-    return sum(ops.mean(members, axis=1) for members in paths) / len(paths)
+def _mixed(paths: list[Tensor]) -> Tensor:
+    if len(paths) == 1:
+        return paths[0]
+    recurrent, summarised = paths
+    return _RECURRENT_SHARE * recurrent + (1 - _RECURRENT_SHARE) * summarised
 
 
 def _mean_square(predicted: Tensor, targets: Tensor) -> Tensor:

@@ -8,7 +8,7 @@ import keras
 from keras_models.settings import Settings
 from keras_models.training.batches import EpochPlan
 
-_READOUT_RATE = 1 / 60
+_READOUT_RATE = 1 / 75
 """A `Readout` fits in far fewer steps than the recurrent layer."""
 _USUAL_STEPS = 900
 """The learning rate suits a run of this length. A longer run takes smaller steps."""

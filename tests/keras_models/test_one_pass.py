@@ -26,9 +26,8 @@ def random_network(name):
     chosen = msgspec.to_builtins(settings_for(name, changes={"embedding": 5, "units": 16}))
     network = model_class(name)(SIZES, chosen, {"types": (0, 2), "categories": (1,)})
     oracle.randomise(network, np.random.default_rng(0))
-    for layer in network.readouts():  # the gates are exponents
-        for gate in layer.type_gate, layer.feature_gate:
-            gate.assign(gate / 20)
+    for gate in network.summary_path.type_gate, network.summary_path.feature_gate:
+        gate.assign(gate / 20)  # they are exponents
     return network
 
 
