@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from tfrecords_spec.samples import Samples
 
 T = TypeVar("T")
-_TUNING_RATE = 1 / 3
+_TUNING_RATE = 1 / 10
 
 
 class BuiltIn(NamedTuple):

@@ -39,8 +39,11 @@ _GATE_PENALTY = 0.02
 _RECURRENT_SHARE = 1 / 3  # of the log-odds, beside the summary path
 _STATE_WEIGHT = 3.0  # a state's units vary less than the summaries beside it
 _WALKS_AT_ONCE, _SAMPLES_AT_ONCE = 256, 8192
-_BLOCK = 512
-"""Samples are read out in blocks of one size, as the order of a product's sums would otherwise show in a risk."""
+_BLOCK = 576
+"""Samples are read out in blocks of this size, which the tiles of a matrix product divide evenly.
+
+In a block of another size, the order of a sample's sums would depend on its place, and show in its risk's last digit.
+"""
 
 
 def sizes_of(vocabulary: Vocabulary) -> dict[str, int]:

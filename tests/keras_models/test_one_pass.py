@@ -72,6 +72,12 @@ def test_a_prediction_is_exactly_that_of_the_records_cut_at_its_time(name, seed,
     np.testing.assert_array_equal(network.log_odds(samples), alone)
 
 
+def test_a_prediction_does_not_depend_on_its_place_among_many():
+    samples = random_samples(np.random.default_rng(0), [30] * 5)
+    for sample in samples.batches(1):
+        assert len(np.unique(random_network("helstm").log_odds(sample[np.zeros(1300, int)]))) == 1
+
+
 def test_a_timeline_of_100_000_events_is_walked_in_bounded_stretches_with_the_same_answers():
     rng = np.random.default_rng(0)
     network, samples = random_network("helstm"), random_samples(rng, [100_000], each=1500)

@@ -47,6 +47,6 @@ def test_max_events_limits_what_the_trees_read():
 def test_further_training_inherits_the_settings_and_keeps_the_shape():
     recorded = acting_settings("helstm", settings_for("helstm", changes={"units": 8, "learning_rate": 0.3}))
     tuned = tuning_settings("helstm", recorded, {"epochs": 2})
-    assert (tuned.units, tuned.epochs, tuned.learning_rate) == (8, 2, pytest.approx(0.1))
+    assert (tuned.units, tuned.epochs, tuned.learning_rate) == (8, 2, pytest.approx(0.03))
     with pytest.raises(DataError, match="units must stay 8"):
         tuning_settings("helstm", recorded, {"units": 9})
