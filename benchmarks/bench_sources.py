@@ -172,10 +172,10 @@ def race_meds_etl(copies: int = 33) -> None:
     """It has no reader for eICU."""
     program = peer_python("meds_etl", "meds_etl[cpp]==0.3.11", "polars<2").with_name("meds_etl_omop")
     source = omop(copies, ())
-    command = [program, source, OUT, "--backend", "cpp", "--num_proc", "2", "--num_shards", "10"]
+    command: list[str | Path] = [program, source, OUT, "--backend", "cpp", "--num_proc", "2", "--num_shards", "10"]
     values, *own = hetev(source)
     print_race({(f"OMOP x{copies}", "hetev"): own, (f"OMOP x{copies}", "meds_etl, C++"): timed(command)})
-    written = duckdb.sql(f"select count(*) from '{OUT}/data/*.parquet'").fetchall()[0][0]
+    written = duckdb.execute(f"select count(*) from '{OUT}/data/*.parquet'").fetchall()[0][0]
     print(f"\nhetev wrote {values:,} events, and meds_etl {written:,}.")
 
 
@@ -189,7 +189,7 @@ def race_pyhealth(copies: int = 2) -> None:
         ("OMOP", omop(copies, ()), OMOP_EVENTS),
         ("eICU", eicu(copies, EICU_EVENTS), EICU_EVENTS),
     ]:
-        command = [python, "-c", PYHEALTH, f"{name}Dataset", source, OUT, *(table.lower() for table in tables)]
+        command: list[str | Path] = [python, "-c", PYHEALTH, f"{name}Dataset", source, OUT, *map(str.lower, tables)]
         results[f"{name} x{copies}", "hetev"] = hetev(source)[1:]
         results[f"{name} x{copies}", "PyHealth"] = timed(command)
     print_race(results)

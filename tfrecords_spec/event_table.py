@@ -24,7 +24,7 @@ from tfrecords_spec.blocks import Block, at_latest, at_times
 from tfrecords_spec.coded import MISSING, CodedRows, Mask, Text, integers
 from tfrecords_spec.event_columns import MEDS_COLUMNS, canonical_events
 from tfrecords_spec.events import AGE, BIRTH_CODES, EVENT, SEX, admission_key, sort_events
-from tfrecords_spec.exports import INPUT, ROLES, no_events, shape_events, understand
+from tfrecords_spec.exports import INPUT, ROLES, Shape, no_events, shape_events, understand
 from tfrecords_spec.text_values import number_and_category
 from tfrecords_spec.timeline import HOUR, Timeline, Timelines
 
@@ -127,7 +127,7 @@ def _read_timelines(
         shape = understand(path, first_rows, reading, for_run=True)
         if not shape.has_events:
             raise no_events(path, shape)
-        meds = layout == MEDS_LAYOUT and shape.roles.get("numeric_value") == "numeric_value"
+        meds = layout == MEDS_LAYOUT and _follows_meds(shape)
         if meds:
             reader.columns = MEDS_COLUMNS
             batches = [
@@ -139,3 +139,9 @@ def _read_timelines(
             batches = [batch for rows in read_whole(reader, [path]).to_batches() for batch in shape_events(shape, rows)]
     events = [table_events(batch, meds=meds, **rules)[0] for batch in batches]
     return sort_events(CodedRows.concat([CodedRows.empty(EVENT), *events])).timelines, reader.zones
+
+
+def _follows_meds(shape: Shape) -> bool:
+    """A run that learned from MEDS may also be given a table with other names."""
+    has_its_names = all(shape.roles.get(role, role) == role for role in MEDS_COLUMNS)
+    return has_its_names and "code" in shape.roles and ("numeric_value" in shape.roles or "value" not in shape.roles)
