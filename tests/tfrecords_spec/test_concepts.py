@@ -163,9 +163,10 @@ DATA_SETS = {
     "physionet-2019": ("PhysioNet 2019", 34),
     "eicu-demo": ("eICU", 40),
 }
-# Medians differ this many times between cohorts. The smallest wrong unit, mEq/L for mg/dL of magnesium, is 1.2 times.
-WIDE = dict.fromkeys(["alt", "ast", "bilirubin", "creatine_kinase", "crp", "direct_bilirubin", "urine_output"], 4)
-WIDE |= {"troponin_i": 100, "troponin_t": 10, "gcs_verbal": 3}
+# How many times a median may differ from the others'. Each bound is well under the nearest wrong unit's factor. Tests
+# that are ordered only on suspicion vary most between hospitals.
+WIDE = dict.fromkeys(["alt", "ast", "bilirubin", "creatine_kinase", "crp", "urine_output"], 4)
+WIDE |= {"direct_bilirubin": 6, "troponin_i": 20, "troponin_t": 20, "gcs_verbal": 4.5}
 NARROW = dict.fromkeys(["magnesium", "sodium", "potassium", "chloride", "ph", "temperature", "height", "calcium"], 1.13)
 
 
