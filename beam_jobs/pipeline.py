@@ -21,14 +21,6 @@ from hetev_core import progress
 from tfrecords_spec.manifest import Events
 
 
-def preprocess(request: Request, lake: str, runner: Runner | None = None) -> None:
-    """Builds the events alone."""
-    runner = runner or Runner()
-    runner.check(lake, *request.paths)
-    with runner.signed_in():
-        runner.run(lake, [events_section(request, runner)])
-
-
 def events_section(request: Request, runner: Runner) -> Section:
     """Reads the tables' headers first, so that mistakes show here and not minutes later in a worker's log."""
     offline = runner.dry_run and any(map(is_url, request.paths))

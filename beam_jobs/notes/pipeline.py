@@ -1,4 +1,4 @@
-"""The Beam transforms that write a lake's notes. Only the names of files cross Beam's shuffle."""
+"""The Beam transforms that write a lake's notes. On Dataflow, batches of notes cross Beam's shuffle."""
 
 import hashlib
 from collections import Counter
@@ -14,7 +14,7 @@ from beam_jobs.engine.steps import Section, Workers, count
 from beam_jobs.files import absolute, is_url, visible_files
 from beam_jobs.notes.diagnoses import coded_admissions, diagnosis_files
 from beam_jobs.notes.listing import list_notes
-from beam_jobs.notes.shards import LISTED, FileShare, WrittenShare, write_part
+from beam_jobs.notes.shards import LISTED, FileShare, NoteBatch, WrittenBatch, read_batches, write_batch
 from beam_jobs.notes.sources import Selection, may_split_notes
 from hetev_core.errors import DataError
 from hetev_core.tables import Reading
@@ -55,12 +55,13 @@ def _transforms(request: NotesRequest, start: beam.PCollection, workers: Workers
     start |= "Ask for notes" >> beam.Map(lambda _: request)
     selection = start | "Choose admissions" >> workers.step(_selection)
     shares = workers.spread(start | "List notes" >> workers.step(_parts), "Spread files")
-    written = shares | "Tokenize and write" >> workers.step(_write, AsSingleton(selection), draft)
+    batches = workers.spread(shares | "Read notes" >> workers.step(read_batches, AsSingleton(selection)), "Spread notes")
+    written = batches | "Tokenize and write" >> workers.step(_write, draft)
     return start | "Summarise notes" >> workers.step(_summary, AsList(written))
 
 
 def _parts(request: NotesRequest) -> list[FileShare]:
-    """A table cannot be divided, as its notes span lines and it may be gzipped."""
+    """A table has one reader, as its notes span lines and it may be gzipped."""
     source = absolute(request.source)
     listing = list_notes(source, request.reading)
     if request.icd:
@@ -84,19 +85,19 @@ def _selection(request: NotesRequest) -> list[Selection]:
     return [Selection(request.all_categories, coded_admissions(files, request.icd, request.reading), request.reading)]
 
 
-def _write(share: FileShare, selection: Selection, draft: Draft) -> list[WrittenShare]:
-    written = write_part(share, selection, draft)
+def _write(batch: NoteBatch, draft: Draft) -> list[WrittenBatch]:
+    written = write_batch(batch, draft)
     count({"notes written": written.counts["notes"]})
     count({f"notes dropped: {cause}": notes for cause, notes in written.dropped.items()})
     return [written]
 
 
-def _summary(request: NotesRequest, parts: list[WrittenShare]) -> list[Notes]:
-    parts, counts, dropped = sorted(parts, key=lambda part: part.number), Counter[str](), Counter[str]()
+def _summary(request: NotesRequest, parts: list[WrittenBatch]) -> list[Notes]:
+    parts, counts, dropped = sorted(parts, key=lambda part: part.place), Counter[str](), Counter[str]()
     for part in parts:
         counts.update(part.counts)
         dropped.update(part.dropped)
-    if not (shards := [shard for part in parts for shard in part.shards]):
+    if not (shards := [part.shard for part in parts if part.shard]):
         causes = "".join(f" {notes:,} left out: {cause}." for cause, notes in dropped.items())
         raise DataError(f"{request.source} gave no notes, so the lake is as it was.{causes}")
     fingerprint = hashlib.sha256(repr([(shard.size, shard.crc32c) for shard in shards]).encode()).hexdigest()[:16]

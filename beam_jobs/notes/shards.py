@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import chain, count
+from itertools import chain
 
 import numpy as np
 
@@ -20,7 +20,8 @@ from tfrecords_spec.framing import frame
 from tfrecords_spec.manifest import StoredFile
 from tfrecords_spec.notes import NOTE
 
-SHARD_BYTES = 64 << 20
+SHARD_BYTES = 16 << 20  # of text. With its tokens, a shard takes about four times that
+_BYTES_BESIDE_TEXT = 500  # so that very short notes fill a shard too
 LISTED = 100  # of the unreadable notes
 
 
@@ -35,43 +36,52 @@ class FileShare:
 
 
 @dataclass
-class WrittenShare:
-    number: int
-    shards: list[StoredFile] = field(default_factory=list)
-    counts: Counter[str] = field(default_factory=Counter)
+class NoteBatch:
+    """The notes of one shard, and those that were left out among them."""
+
+    place: tuple[int, int]  # its share's number, and its own in that share
+    notes: list[Note] = field(default_factory=list)
     dropped: Counter[str] = field(default_factory=Counter)
     unreadable: list[tuple[str, str]] = field(default_factory=list)
 
 
-def write_part(given: FileShare, selection: Selection, draft: Draft) -> WrittenShare:
-    """A repeat writes the same bytes under the same names."""
-    part = WrittenShare(given.number)
+@dataclass(frozen=True)
+class WrittenBatch:
+    place: tuple[int, int]
+    shard: StoredFile | None  # None where all its notes were left out
+    counts: Counter[str]
+    dropped: Counter[str]
+    unreadable: list[tuple[str, str]]
+
+
+def read_batches(share: FileShare, selection: Selection) -> Iterator[NoteBatch]:
+    """Reading is quick and tokenizing slow, so one worker reads a file and many may write its batches."""
 
     def on_bytes(count: int) -> None:
         if count:
-            progress.advance("Writing notes", count / given.source_bytes)
+            progress.advance("Writing notes", count / share.source_bytes)
 
-    def records() -> Iterator[bytes]:
-        for found in chain(given.passed_over, read_files(given.files, selection, on_bytes)):
-            if isinstance(found, Skipped):
-                part.dropped[found.cause] += 1
-                if found.fault and len(part.unreadable) < LISTED:
-                    part.unreadable.append((found.doc_id, found.cause))
-            else:
-                yield frame(_record(found, part.counts))
+    batch, size = NoteBatch((share.number, 0)), 0
+    for found in chain(share.passed_over, read_files(share.files, selection, on_bytes)):
+        if isinstance(found, Skipped):
+            batch.dropped[found.cause] += 1
+            if found.fault and len(batch.unreadable) < LISTED:
+                batch.unreadable.append((found.doc_id, found.cause))
+            continue
+        batch.notes.append(found)
+        size += len(found.text) + _BYTES_BESIDE_TEXT
+        if size >= SHARD_BYTES:
+            yield batch
+            batch, size = NoteBatch((share.number, batch.place[1] + 1)), 0
+    yield batch
 
-    stream = records()
-    for shard, first in zip(count(), stream):
-        name = f"notes-{part.number:05}-{shard:04}.tfrecord"
-        part.shards.append(draft.store(name, _one_shard(chain([first], stream))))
-    return part
 
-
-def _one_shard(records: Iterator[bytes]) -> Iterator[bytes]:
-    size = 0
-    while size < SHARD_BYTES and (record := next(records, None)):
-        size += len(record)
-        yield record
+def write_batch(batch: NoteBatch, draft: Draft) -> WrittenBatch:
+    """A repeat writes the same bytes under the same name."""
+    counts = Counter[str]()
+    records = (frame(_record(note, counts)) for note in batch.notes)
+    shard = draft.store("notes-{:05}-{:04}.tfrecord".format(*batch.place), records) if batch.notes else None
+    return WrittenBatch(batch.place, shard, counts, batch.dropped, batch.unreadable)
 
 
 def _record(note: Note, counts: Counter[str]) -> bytes:

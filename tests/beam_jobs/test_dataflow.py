@@ -13,11 +13,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from beam_jobs import pipeline
 from beam_jobs.cloud import ranges
 from beam_jobs.engine import worker_package
 from beam_jobs.engine.runners import Runner
-from beam_jobs.plan import Request
 from hetev_core.errors import DataError
 from tests.beam_jobs.hospital import build, content_of, ward, write_mimic
 from tests.cloud.isolation import isolated
@@ -70,7 +68,7 @@ def test_replayed_bundles_give_the_same_local_lake(tmp_path):
 )
 def test_wrong_options_are_named_before_anything_starts(runner, message):
     with pytest.raises(DataError, match=message):
-        pipeline.preprocess(Request("source"), "lake", runner)
+        build("source", "lake", runner)
 
 
 def test_the_wheel_carries_or_declares_all_that_a_pipeline_can_import(tmp_path):

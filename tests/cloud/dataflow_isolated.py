@@ -53,9 +53,12 @@ def test_four_workers_with_the_staged_package_alone_and_replayed_bundles(cloud, 
 def test_the_shuffle_gives_the_shards_of_the_spill_and_counts_rows(cloud, source, tmp_path, monkeypatch):
     monkeypatch.setattr(spill, "SHARD_BYTES", 6000)
     monkeypatch.setattr(spill, "SPILL_BYTES", 1)
-    local = build(source, tmp_path / "lake")
+    monkeypatch.setattr("beam_jobs.notes.shards.SHARD_BYTES", 1)
+    local, shuffled = build(source, tmp_path / "lake"), submit(cloud)
     assert len(local.events.shards) > 2
-    assert content_of(submit(cloud)) == content_of(local)
+    assert content_of(shuffled) == content_of(local)
+    assert len(shuffled.manifest.notes.shards) == 2
+    assert shuffled.manifest.notes.fingerprint == local.manifest.notes.fingerprint
 
     (job,) = cloud.dataflow.jobs
     counters = {found.key.metric.name: found.committed for found in job.result.metrics().query()["counters"]}
