@@ -49,9 +49,9 @@ class Runner:
         return using(Access(cloud.impersonate_service_account, cloud.project, cloud.dataflow_endpoint))
 
     def run(self, lake: str, sections: Sequence[Section]) -> None:
-        """Builds the sections in one pipeline, and publishes all of them or none."""
+        """Builds the sections in one pipeline, and publishes all of them or none. Call it within `signed_in`."""
         build = Build.new(lake, [section.name for section in sections])
-        with self.signed_in(), _quiet_beam():
+        with _quiet_beam():
             if self.dry_run:
                 self.say(self._validate(build, sections))
             elif self.name == "dataflow":

@@ -36,14 +36,6 @@ class NotesRequest:
         return [self.source, *([self.diagnoses] if self.diagnoses else [])]
 
 
-def preprocess_notes(request: NotesRequest, lake: str, runner: Runner | None = None) -> None:
-    """Builds the notes alone."""
-    runner = runner or Runner()
-    runner.check(lake, *request.paths)
-    with runner.signed_in():
-        runner.run(lake, [notes_section(request, runner)])
-
-
 def notes_section(request: NotesRequest, runner: Runner) -> Section:
     """Lists the notes first, so that mistakes show here and not minutes later in a worker's log."""
     if not (runner.dry_run and any(map(is_url, request.paths))):
@@ -55,7 +47,9 @@ def _transforms(request: NotesRequest, start: beam.PCollection, workers: Workers
     start |= "Ask for notes" >> beam.Map(lambda _: request)
     selection = start | "Choose admissions" >> workers.step(_selection)
     shares = workers.spread(start | "List notes" >> workers.step(_parts), "Spread files")
-    batches = workers.spread(shares | "Read notes" >> workers.step(read_batches, AsSingleton(selection)), "Spread notes")
+    batches = workers.spread(
+        shares | "Read notes" >> workers.step(read_batches, AsSingleton(selection)), "Spread notes"
+    )
     written = batches | "Tokenize and write" >> workers.step(_write, draft)
     return start | "Summarise notes" >> workers.step(_summary, AsList(written))
 

@@ -11,8 +11,6 @@ from beam_jobs.engine.runners import Runner
 from beam_jobs.files import open_lake
 from beam_jobs.notes import Selection, read_notes, shards
 from beam_jobs.notes.contents import source_contents
-from beam_jobs.notes.diagnoses import parse_codes
-from beam_jobs.notes.pipeline import NotesRequest, preprocess_notes
 from beam_jobs.settings import Settings
 from clinical_text.documents import Note
 from hetev_core.errors import DataError
@@ -103,7 +101,7 @@ def test_notes_join_a_lakes_events_and_tf_data_reads_them(tmp_path, monkeypatch)
     assert source_contents(str(source), Settings()) == ("events",)
     write(source / "NOTEEVENTS.csv", NOTEEVENTS)
     assert source_contents(str(source), Settings()) == ("events", "notes")
-    preprocess_notes(NotesRequest(str(source)), str(tmp_path / "lake"))
+    build(source, tmp_path / "lake", only="notes")
     lake = open_lake(str(tmp_path / "lake"))
     lake.verify()
     assert lake.events == events
@@ -125,19 +123,19 @@ def test_mimic_iv_by_diagnosis(tmp_path):
     write(tmp_path / "discharge.csv.gz", notes)
     write(tmp_path / "diagnoses_icd.csv", [["hadm_id", "icd_code"], *enumerate(codes)])
     source, lake = str(tmp_path / "discharge.csv.gz"), str(tmp_path / "lake")
-    request = NotesRequest(source, icd=parse_codes(["ami"]), diagnoses=str(tmp_path / "diagnoses_icd.csv"))
-    preprocess_notes(request, lake, Runner(beam_options=["--direct_runner_bundle_repeat=1"]))
+    diagnoses = tmp_path / "diagnoses_icd.csv"
+    build(source, lake, icd="ami", diagnoses=diagnoses, beam_options=["--direct_runner_bundle_repeat=1"])
     assert [note["doc_id"] for note in note_records(open_lake(lake), "doc_id")] == [["n0"], ["n2"], ["n4"]]
     with pytest.raises(DataError, match="gave no notes"):
-        preprocess_notes(NotesRequest(source, icd=("999",), diagnoses=request.diagnoses), lake)
+        build(source, lake, icd="999", diagnoses=diagnoses)
     with pytest.raises(DataError, match="--diagnoses"):
-        preprocess_notes(NotesRequest(source, icd=("410",)), lake)
+        build(source, lake, icd="410")
 
 
 def test_the_dataflow_graph_is_valid(tmp_path):
     source, said = write(tmp_path / "NOTEEVENTS.csv", NOTEEVENTS), []
-    runner = Runner("dataflow", ["--project", "hetev-test", "--region", "us-central1"], True, said.append)
-    preprocess_notes(NotesRequest(source), str(tmp_path / "lake"), runner)
+    options = ["--project", "hetev-test", "--region", "us-central1"]
+    build(source, tmp_path / "lake", Runner("dataflow", options, dry_run=True), say=said.append)
     assert "The Dataflow job graph is valid" in said[0]
 
 
