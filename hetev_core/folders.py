@@ -69,12 +69,13 @@ def only_writer(folder: Path, inside: str = "") -> Iterator[None]:
 
 @contextmanager
 def publishing(
-    folder: Path, marker: str, *, overwrite: bool, resumable: bool = False, resume: bool = False
+    folder: Path, marker: str, *, overwrite: bool, resumable: bool = False, resume: bool = False, durable: bool = True
 ) -> Iterator[Path]:
     """Yields a draft folder that takes the place of `folder` once the block has succeeded.
 
     Only an empty folder, or one that holds the file `marker`, is ever replaced. A `resumable` draft outlives a failure
     and is handed to the next attempt. Its hidden files are working matter, and are not published.
+    Unless `durable`, the files in its subfolders are not synced to the disk, which takes long for thousands.
     """
     target, draft, replaced = folder.resolve(), _beside(folder, "incomplete"), _beside(folder, "replaced")
     with only_writer(folder):
@@ -99,7 +100,7 @@ def publishing(
         for hidden in list(draft.rglob(".*")) if resumable else ():
             if hidden.name != _GITIGNORE:
                 _remove(hidden)
-        for file in draft.rglob("*"):
+        for file in draft.rglob("*") if durable else draft.iterdir():
             if file.is_file():
                 _flush(file)
         if target.exists():
