@@ -57,7 +57,7 @@ def writing_folder(out: Path, *, overwrite: bool) -> Iterator[ExtractionFolder]:
     """The folder appears whole once the block has succeeded."""
     if overwrite:
         _refuse_if_edited(out)
-    with publishing(out, RECORD, overwrite=overwrite) as draft:
+    with publishing(out, RECORD, overwrite=overwrite, durable=False) as draft:
         with ExitStack() as files:
             yield ExtractionFolder(draft, files)
         (draft / RECORD).touch()  # It is the newest file, so that any newer one is the user's.
