@@ -83,7 +83,7 @@ def _explanation(error: Exception, what: str, access: Access) -> CloudError:
                 f"Google Cloud did not let you act as {access.impersonate}. {_SIGN_IN}, and check that you have "
                 "roles/iam.serviceAccountTokenCreator on that account."
             )
-        return CloudError(f"Your sign-in to Google Cloud has expired or was refused. {_SIGN_IN}.")
+        return CloudError(f"Google Cloud refused {what}: your sign-in is missing or has expired. {_SIGN_IN}.")
     if isinstance(error, exceptions.Unauthorized | exceptions.Forbidden):
         roles = f"the roles of {access.impersonate}" if access.impersonate else "your roles"
         return CloudError(f"Google Cloud refused {what}: {reason(error)}. {_SIGN_IN}, and check the path and {roles}.")

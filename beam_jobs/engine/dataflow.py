@@ -59,7 +59,7 @@ def run(build: Build, sections: Sequence[Section], flags: Sequence[str], say: Sa
 
 def _recipe(sections: Sequence[Section]) -> str:
     """The same for the same request on unchanged files."""
-    read = {}
+    read: dict[str, storage.Listed | None] = {}
     for path in {file_and_sheet(path)[0] for section in sections for path in section.paths}:
         listed = storage.list_objects(path)
         read |= {file: listed.get(file) for file in files.visible_files(path)}

@@ -29,7 +29,7 @@ class Owner(msgspec.Struct, frozen=True):
 
 def read_owner(lake: str) -> Owner | None:
     version = storage.read_version(f"{lake}/{LOCK}")
-    return version and _owner(version)
+    return _owner(version) if version else None
 
 
 def acquire(lake: str, owner: Owner, has_published: Callable[[Owner], bool]) -> Owner | None:
@@ -42,7 +42,7 @@ def acquire(lake: str, owner: Owner, has_published: Callable[[Owner], bool]) -> 
     generation = version.generation if version else storage.ABSENT
     if not storage.write_if_unchanged(url, msgspec.json.encode(owner), generation):
         raise _busy(lake)
-    return version and _owner(version)
+    return _owner(version) if version else None
 
 
 def renew(lake: str, owner: Owner) -> None:

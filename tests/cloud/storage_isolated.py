@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import threading
 from datetime import timedelta
 
 import numpy as np
@@ -123,7 +124,7 @@ def test_passing_faults_are_outlasted(cloud, local, monkeypatch):
         ),
         ("GET /download.*CHART", 403, r"^Google Cloud refused gs://records/mimic/CHARTEVENTS\.csv\.gz: Refused by the"),
         ("GET /download.*NOTE", 403, r"^Google Cloud refused gs://records/mimic/NOTEEVENTS"),
-        ("POST /token", 400, r"sign-in to Google Cloud has expired.*gcloud auth application-default login"),
+        ("POST /token", 400, r"sign-in is missing or has expired.*gcloud auth application-default login"),
         ("POST .*samples", 403, r"^Google Cloud refused gs://lakes/lake/events-.*check the path and your roles\.$"),
         (PUBLISH, 403, r"refused gs://lakes/lake/manifest\.json"),
         ("POST .*samples", 503, r"cannot be reached, or is overloaded \(Refused by the stand-in\).*repeat the command"),
@@ -176,6 +177,24 @@ def test_a_second_command_is_refused_and_removes_nothing(cloud, local):
         assert cloud.storage.contents(LAKE) == during
         first.finish(section)
     assert cloud.storage.contents(LAKE)[section["file"].path] == b"content"
+
+
+def test_a_long_build_renews_its_lock(cloud, monkeypatch):
+    monkeypatch.setattr(lake_lock, "LEASE_SECONDS", 0.04)
+    with publishing_section(LAKE, "events"):
+        renewed = threading.Event()
+        cloud.server.fail(r"POST .*\.lock", renewed.set)
+        assert renewed.wait(60)
+    assert set(cloud.storage.contents(LAKE)) == {".hetev-lake"}
+
+
+def test_without_a_sign_in_a_public_bucket_is_read_and_another_gives_advice(cloud, monkeypatch):
+    monkeypatch.delenv("GOOGLE_APPLICATION_CREDENTIALS")
+    assert files.list_files(SOURCE)
+    assert {request.account for request in cloud.server.requests} == {""}
+    cloud.server.fail("/lakes", 401, ALWAYS)
+    with pytest.raises(CloudError, match=r"refused gs://lakes/lake.*gcloud auth application-default login"):
+        rebuild()
 
 
 @pytest.mark.parametrize("has_lake", [True, False])
