@@ -98,6 +98,9 @@ def preprocess(
         raise DataError("--diagnoses goes with --icd, such as --icd ami.")
     diagnoses_path = None if diagnoses is None else os.fspath(diagnoses)
     reading = Reading.of(column=column, encoding=encoding, date_order=date_order, max_unreadable=max_unreadable)
+    lake, running = os.fspath(lake), Runner(runner, beam_options, dry_run, say)
+    with running.signed_in():
+        concept_rows = () if concepts is None else tuple(read_concepts(concepts, reading))
     settings = Settings(
         lab_delay_hours=lab_delay,
         culture_delay_hours=culture_delay,
@@ -105,10 +108,9 @@ def preprocess(
         coding_delay_hours=coding_delay,
         keep_codes=tuple(as_list(keep_code)),
         split=None if split is None else parse_shares("/".join(map(str, as_list(split)))),
-        concepts=() if concepts is None else tuple(read_concepts(concepts, reading)),
+        concepts=concept_rows,
         reading=reading,
     )
-    lake, running = os.fspath(lake), Runner(runner, beam_options, dry_run, say)
     with (
         table_path(source, "events") as path,
         label_paths(labels) as label_sets,

@@ -47,10 +47,8 @@ def _transforms(request: NotesRequest, start: beam.PCollection, workers: Workers
     start |= "Ask for notes" >> beam.Map(lambda _: request)
     selection = start | "Choose admissions" >> workers.step(_selection)
     shares = workers.spread(start | "List notes" >> workers.step(_parts), "Spread files")
-    batches = workers.spread(
-        shares | "Read notes" >> workers.step(read_batches, AsSingleton(selection)), "Spread notes"
-    )
-    written = batches | "Tokenize and write" >> workers.step(_write, draft)
+    batches = shares | "Read notes" >> workers.step(read_batches, AsSingleton(selection))
+    written = workers.spread(batches, "Spread notes") | "Tokenize and write" >> workers.step(_write, draft)
     return start | "Summarise notes" >> workers.step(_summary, AsList(written))
 
 
