@@ -163,4 +163,4 @@ def _as_builtin(value: Any) -> Any:
 
 def _description(kind: Any) -> str:
     first, second = get_args(kind)
-    return second.description if isinstance(second, Meta) else _description(first)  # the latter for `kind | None`
+    return str(second.description) if isinstance(second, Meta) else _description(first)  # the latter for `kind | None`

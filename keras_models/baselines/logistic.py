@@ -46,7 +46,8 @@ class Logistic(Struct):
             fitted = fit_logistic(table, rows.labels, penalty, prior, start=fitted)
             weights = fitted[:-1]
             candidate = cls(columns, weights.tolist(), float(fitted[-1] - centre @ weights - rows.shift))
-            loss = _cross_entropy(candidate._score(tuning_table) + tuning_rows.shift, tuning_rows.labels)
+            log_odds = np.einsum("rc,c->r", tuning_table, weights) + candidate.intercept + tuning_rows.shift
+            loss = _cross_entropy(log_odds, tuning_rows.labels)
             if loss >= lowest_loss:
                 break  # weaker penalties would only fit more noise, and take longest
             best, lowest_loss = candidate, loss

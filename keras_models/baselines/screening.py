@@ -3,7 +3,7 @@
 import numpy as np
 
 from hetev_core.progress import track
-from keras_models.baselines.table import choose_rows, table_of, thread_count
+from keras_models.baselines.table import choose_rows, machine_parameters, table_of
 from keras_models.models import Job
 from tfrecords_spec.summaries import OF_PATIENT, STATISTICS, Columns
 
@@ -18,9 +18,6 @@ _PARAMETERS = {
     "min_data_in_bin": 1,
     "feature_fraction": 0.3,
     "lambda_l2": 5,
-    "deterministic": True,
-    "force_col_wise": True,
-    "verbose": -1,
 }
 
 
@@ -37,7 +34,6 @@ def choose_columns(job: Job, room: int, statistics: tuple[str, ...] = STATISTICS
     import lightgbm  # which takes a while, and is needed by few networks
 
     rows = choose_rows(job.data.train, job.seed, _ROWS)
-    parameters = _PARAMETERS | {"seed": job.seed, "num_threads": thread_count(len(rows.positions))}
     type_use, category_use = np.zeros(len(types)), np.zeros(len(categories))
     # Each trial gets an even mix of common and rare ones, so that their gains can be compared.
     trials = 1 + max(len(types), len(categories)) // _TYPES_AT_ONCE
@@ -45,6 +41,7 @@ def choose_columns(job: Job, room: int, statistics: tuple[str, ...] = STATISTICS
         tried = slice(trial, None, trials)
         columns = Columns(tuple(types[tried].tolist()), tuple(categories[tried].tolist()), _TRIED)
         dataset = lightgbm.Dataset(table_of(job.data.train, rows.positions, columns), rows.labels)
+        parameters = _PARAMETERS | machine_parameters(len(rows.positions), columns.width) | {"seed": job.seed}
         gains = lightgbm.train(parameters, dataset, _TREES).feature_importance("gain")
         category_use[tried] = gains[len(OF_PATIENT) : columns.leading]
         type_use[tried] = gains[columns.leading :].reshape(-1, len(_TRIED)).sum(1)

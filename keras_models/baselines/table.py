@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from joblib import cpu_count
@@ -48,9 +48,16 @@ def room_for_types(rows: Rows) -> int:
     return min(MOST_TYPES, MOST_CELLS // len(rows.positions) // (len(STATISTICS) + 1))
 
 
-def thread_count(samples: int) -> int:
-    """For LightGBM. Its threads spin while they wait for each other, so one that lacks a free core stalls them all."""
-    return 1 if samples < 10_000 else min(8, max(1, cpu_count() // 2))
+def machine_parameters(samples: int, width: int) -> dict[str, Any]:
+    """Those of LightGBM's parameters that keep it quiet, repeatable and within the machine's means."""
+    return {
+        # Its threads spin while they wait for each other, so one that lacks a free core stalls them all.
+        "num_threads": 1 if samples < 10_000 else min(8, max(1, cpu_count() // 2)),
+        "bin_construct_sample_cnt": min(20_000, 25_000_000 // width),  # it copies these rows at 12 bytes a cell
+        "deterministic": True,
+        "force_col_wise": True,
+        "verbose": -1,
+    }
 
 
 def table_of(samples: Samples, positions: NDArray[np.intp], columns: Columns) -> NDArray[np.float32]:

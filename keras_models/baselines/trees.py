@@ -12,7 +12,7 @@ from hetev_core.progress import step
 from hetev_core.runs import read_json, write_json
 from keras_models.baselines.forest import Forest
 from keras_models.baselines.screening import choose_columns
-from keras_models.baselines.table import TUNING_ROWS, choose_rows, room_for_types, score, table_of, thread_count
+from keras_models.baselines.table import TUNING_ROWS, choose_rows, machine_parameters, room_for_types, score, table_of
 from keras_models.models import Job, require_continuable
 from keras_models.training.stored import StoredSamples
 from tfrecords_spec.samples import Samples
@@ -87,14 +87,10 @@ def _parameters(job: Job, width: int) -> dict[str, Any]:
         "bagging_freq": 1,
         "lambda_l2": 10,
         "max_bin": 63,
-        "bin_construct_sample_cnt": 20_000,
         "extra_trees": True,
         "seed": job.seed,
-        "deterministic": True,
-        "force_col_wise": True,
-        "verbose": -1,
-        "num_threads": thread_count(samples),
     }
+    parameters |= machine_parameters(samples, width)
     if samples >= _MANY_SAMPLES:
         parameters |= {
             "learning_rate": 0.05,

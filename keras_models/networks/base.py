@@ -90,7 +90,8 @@ class Network(keras.Model):
         self.embedding = EventEmbedding(**sizes, dim=chosen.embedding, magnitudes=chosen.magnitudes)
         self.width = self.assemble()
 
-        self.scaling = self.summary_path = self.forecast = None
+        self.scaling: Any = None
+        self.summary_path: Any = None
         if self.one_pass or chosen.summary_path:
             self.scaling = readout.SummaryScaling(self.columns)
         if chosen.summary_path:
@@ -145,7 +146,7 @@ class Network(keras.Model):
 
     def paths(self, representation: Tensor, summaries: Tensor, training: bool) -> list[Tensor]:
         """`(samples, members)` log-odds from the recurrent layer, and from the summaries."""
-        features = self.scaling(summaries) if self.scaling else None
+        features: Any = self.scaling(summaries) if self.scaling else None
         if self.one_pass:
             with_state = ops.concatenate([_STATE_WEIGHT * representation, features.of_patient], axis=-1)
             paths = [self.head(with_state, training=training)]
@@ -174,11 +175,6 @@ class Network(keras.Model):
             error = _mean_square(self.forecast(representation[count:]), batch["forecasts"])
             objective += self.settings.forecast_weight / samples_per_walk * error
         return objective, sum(losses) / len(losses)
-
-    def readouts(self) -> list[keras.layers.Layer]:
-        """The layers that take smaller steps than the recurrent one."""
-        layers = [self.head] if self.one_pass else []
-        return [*layers, self.summary_path] if self.summary_path else layers
 
     # From samples to arrays
 
@@ -264,7 +260,7 @@ class Network(keras.Model):
     # Both are traced here and now: TensorFlow would take a process's fifth model for retracing, and warn.
 
     @functools.cached_property
-    def _represent(self) -> Callable[[Tensors], Tensor]:
+    def _represent(self) -> Any:
         function = tf.function(lambda batch: self.represent(batch, False), autograph=False)
         return function.get_concrete_function(signature_of(padded(self._walks(Samples.blank()))))
 

@@ -10,22 +10,25 @@ from keras_models.training.batches import EpochPlan
 
 _READOUT_RATE = 1 / 75
 """A `Readout` fits in far fewer steps than the recurrent layer."""
+_SLOWEST_HEAD = 0.06
+"""With smaller steps than these, the layer that reads the state would teach the recurrent layer too little."""
 _USUAL_STEPS = 900
 """The learning rate suits a run of this length. A longer run takes smaller steps."""
 
 
 def optimizers_for(network: Any, settings: Settings, plan: EpochPlan) -> list[tuple[Any, list[Any]]]:
     """Each optimiser with the variables that it moves."""
-    readout = [variable for layer in network.readouts() for variable in layer.trainable_variables]
-    readout_ids = {id(variable) for variable in readout}
-    recurrent = [variable for variable in network.trainable_variables if id(variable) not in readout_ids]
+    # A batch of walks with many samples each has a surer gradient, and bears larger steps.
+    readout_rate = _READOUT_RATE * plan.samples_per_walk**0.75
+    groups = []
+    if network.one_pass:
+        groups.append((network.head.trainable_variables, max(readout_rate, _SLOWEST_HEAD)))
+    if network.summary_path:
+        groups.append((network.summary_path.trainable_variables, readout_rate))
+    grouped = {id(variable) for variables, _ in groups for variable in variables}
+    groups.append(([variable for variable in network.trainable_variables if id(variable) not in grouped], 1.0))
     steps = settings.epochs * plan.steps
-    groups = [(_optimizer(recurrent, 1, settings, steps), recurrent)]
-    if readout:
-        # A batch of walks with many samples each has a surer gradient, and bears larger steps.
-        relative_rate = _READOUT_RATE * plan.samples_per_walk**0.75
-        groups.append((_optimizer(readout, relative_rate, settings, steps), readout))
-    return groups
+    return [(_optimizer(variables, rate, settings, steps), variables) for variables, rate in groups]
 
 
 def _optimizer(variables: list[Any], relative_rate: float, settings: Settings, steps: int) -> Any:
