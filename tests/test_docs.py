@@ -108,10 +108,13 @@ def test_the_python_examples(tmp_path, monkeypatch):
     scores = np.linspace(0, 1, 40)
     given = {"events": pq.read_table(stored / "events.parquet"), "subject_ids": np.arange(40), "labels": scores > 0.6}
     given |= {"probabilities": scores, "other_probabilities": scores[::-1]}
+    names = {page.name: dict(given) for page in PAGES}
     for page in PAGES:
         for example in blocks(page.read_text(), "python"):
-            exec(compile(example, page.name, "exec"), given)
-    assert len(given["risks"]) == len(set(given["events"]["subject_id"].to_pylist()))
+            exec(compile(example, page.name, "exec"), names[page.name])
+    assert names["python.md"]["found"].cases["ami"].to_pylist() == ["yes", "no"]
+    assert names["python.md"]["run"].scores("held_out").auroc > 0.7
+    assert len(names["predict.md"]["risks"]) == len(set(given["events"]["subject_id"].to_pylist()))
     assert Path("corpus.tsv").exists()
 
 
