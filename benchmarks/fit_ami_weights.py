@@ -18,7 +18,7 @@ NAMES = [*weighing.GROUNDS, *weighing.FOR, *weighing.AGAINST]
 # Where the fit starts from, and where a weight stays if few notes have its clue.
 PRIORS = {"listed": 4, "concluded": 2, "named": 0, "suggested": -1, "suspected": -3, "undated": -2}
 PRIORS |= {"denied": -4, "earlier": -4, "general": -5, "unnamed": -6}
-PRIORS |= dict.fromkeys(weighing.FOR, 1) | dict.fromkeys(weighing.AGAINST, -1)
+PRIORS |= dict.fromkeys(weighing.FOR, 1) | dict.fromkeys(weighing.AGAINST, -1) | {"mimic_listed": -3}
 # The rules were mended on these very notes, so they misread fewer of them than of new ones. Both of these keep the
 # weights from trusting the clues as far as the notes alone would.
 MISREAD = 0.005  # the share of each label that goes to the other side

@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 
 from clinical_text.ami import weighing
 from clinical_text.ami.biomarkers import SPECIFIC, Limits, trend
-from clinical_text.ami.claims import CONCLUDED, DENIED, LISTED, UNSPECIFIED
 from clinical_text.ami.evidence import (
     AMI,
     BIOMARKER,
@@ -21,8 +20,10 @@ from clinical_text.ami.evidence import (
     YES,
     verdicts_of,
 )
+from clinical_text.ami.naming import CONCLUDED, DENIED, LISTED
 from clinical_text.ami.passage import ABSENT, PRESENT, Measurement
 from clinical_text.ami.rules import Reading
+from clinical_text.ami.subtypes import UNSPECIFIED
 
 MET, NOT_MET, INSUFFICIENT = "met", "not met", "insufficient"
 _MOST_CITED = 5  # for each criterion

@@ -4,7 +4,9 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from clinical_text.ami import structure
-from clinical_text.ami.claims import (
+from clinical_text.ami.claims import Claim
+from clinical_text.ami.lexicon import CATH, LAB
+from clinical_text.ami.naming import (
     AFFIRMED,
     CONCLUDED,
     DENIED,
@@ -12,18 +14,13 @@ from clinical_text.ami.claims import (
     GENERAL,
     LISTED,
     NAMED,
-    NSTEMI,
-    STEMI,
     SUGGESTED,
     SUSPECTED,
-    TYPE_2,
     UNDATED,
-    UNSPECIFIED,
-    Claim,
 )
-from clinical_text.ami.lexicon import CATH, LAB
 from clinical_text.ami.note import Note
 from clinical_text.ami.passage import PRESENT, Match, Mention, Sentence
+from clinical_text.ami.subtypes import NSTEMI, TYPE_2, UNSPECIFIED
 
 UNNAMED = "unnamed"
 _FULL_SUMMARY = 1000  # characters. In a shorter note, what is left out means little.
@@ -52,27 +49,23 @@ def find_clues(note: Note, claims: Sequence[Claim]) -> list[Clue]:
     if ground != LISTED:
         current = [claim.mention for claim in claims if claim.role in _OF_THIS_EPISODE and _in_story(note, claim)]
         clues += _other_explanations(note, claims, last_named=current[-1].sentence if current else 0)
-    return list({clue.name: clue for clue in clues}.values())
-
-
-def find_subtype(claims: Sequence[Claim]) -> str:
-    """That of the firmest claims that give one. Type 2 wins over NSTEMI, and a later word over an earlier."""
-    typed = [claim for claim in claims if claim.subtype != UNSPECIFIED]
-    last_role = {claim.subtype: claim.role for claim in typed}
-    standing = [claim for claim in typed if last_role[claim.subtype] != DENIED]
-    listed = [claim.subtype for claim in typed if claim.role == LISTED]
-    if STEMI not in listed and any(each.subtype == TYPE_2 and each.role in (*AFFIRMED, SUGGESTED) for each in standing):
-        return TYPE_2
-    if listed:
-        return listed[0]
-    for roles in ((CONCLUDED, NAMED), (SUGGESTED, UNDATED), (SUSPECTED,)):
-        if subtypes := [claim.subtype for claim in standing if claim.role in roles]:
-            return subtypes[-1]
-    return UNSPECIFIED
+    named = {clue.name: clue for clue in clues}
+    if "mimic_listed" in named:
+        # A mimic explains the findings, so they no longer speak for an infarct.
+        named = {
+            name: clue for name, clue in named.items() if name not in ("acute_lesion", "reperfusion", "named_again")
+        }
+    return list(named.values())
 
 
 def _in_story(note: Note, claim: Claim) -> bool:
     return note.sentences[claim.mention.sentence].section not in (structure.ADVICE, structure.MEDICATIONS)
+
+
+def _is_firm(note: Note, claim: Claim) -> bool:
+    """A long note may name a bare "MI" in passing many times."""
+    is_specific = claim.subtype != UNSPECIFIED or note.holds(claim.mention, "acute_mi", before=1)
+    return claim.role in (LISTED, CONCLUDED) or (is_specific and _in_story(note, claim))
 
 
 def _ground(note: Note, claims: Sequence[Claim]) -> tuple[str, Claim | None]:
@@ -84,8 +77,9 @@ def _ground(note: Note, claims: Sequence[Claim]) -> tuple[str, Claim | None]:
     raised = affirmed or [claim for claim in claims if claim.role in _OF_THIS_EPISODE]
     if denials := _denials(claims, raised):
         # An infarct that is named after the denial reopens the question.
-        firm = [claim for claim in affirmed if claim.role == CONCLUDED or _in_story(note, claim)]
-        later = [claim for claim in firm if claim.mention.start > denials[-1].mention.start]
+        later = [
+            claim for claim in affirmed if claim.mention.start > denials[-1].mention.start and _is_firm(note, claim)
+        ]
         if not later:
             return DENIED, denials[-1]
     for role in (CONCLUDED, NAMED, SUGGESTED, UNDATED, SUSPECTED, DENIED, EARLIER, GENERAL):
@@ -114,7 +108,8 @@ def _denials(claims: Sequence[Claim], raised: Sequence[Claim]) -> list[Claim]:
 
 def _among_claims(note: Note, claims: Sequence[Claim], ground: str) -> Iterator[Clue]:
     affirmed = [claim for claim in claims if claim.role in AFFIRMED]
-    if len({claim.mention.sentence for claim in claims if claim.role in (*AFFIRMED, SUGGESTED)}) > 1:
+    firm = [claim for claim in claims if claim.role in (*AFFIRMED, SUGGESTED) and _is_firm(note, claim)]
+    if firm and len({claim.mention.sentence for claim in affirmed + firm}) > 1:
         yield Clue("named_again")
     if any(note.holds(claim.mention, "acute_mi", before=1) for claim in claims if claim.role in (*AFFIRMED, UNDATED)):
         yield Clue("called_acute")
@@ -145,7 +140,9 @@ def _other_explanations(note: Note, claims: Sequence[Claim], last_named: int) ->
     for index, sentence, found in _stated(note, "rival"):
         offsets = sentence.offsets(*found.span())
         is_final = sentence.section in _DIAGNOSES and listed.isdisjoint(_DIAGNOSES)
-        if is_final or (index >= last_named and sentence.search("diagnosed")):
+        if is_final and sentence.match("mimic", found.start()):
+            yield Clue("mimic_listed", *offsets)
+        elif is_final or (index >= last_named and sentence.search("diagnosed")):
             yield Clue("mimic_diagnosed" if sentence.match("mimic", found.start()) else "rival_diagnosed", *offsets)
         elif index >= last_named and sentence.match("mimic", found.start()):
             yield Clue("mimic_named", *offsets)

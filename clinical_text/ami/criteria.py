@@ -4,9 +4,10 @@ from collections.abc import Iterator, Sequence
 
 from clinical_text.ami import structure
 from clinical_text.ami.biomarkers import SPECIFIC
-from clinical_text.ami.claims import AFFIRMED, SUGGESTED, SUSPECTED, UNDATED, Claim
+from clinical_text.ami.claims import Claim
 from clinical_text.ami.evidence import BIOMARKER, ECG_CRITERION, NO, YES, Evidence, cite, quote
 from clinical_text.ami.lexicon import ECG, LAB
+from clinical_text.ami.naming import AFFIRMED, SUGGESTED, SUSPECTED, UNDATED
 from clinical_text.ami.note import Note
 from clinical_text.ami.passage import ABSENT, PAST, PRESENT, Mention
 

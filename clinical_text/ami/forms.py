@@ -38,7 +38,7 @@ def read_answers(note: Note) -> None:
         if answer is None and has_boxes:
             answer = _box(note.text, mention)
         if answer is not None and mention.type == LAB:
-            if _RAISED.search(note.text, max(mention.start - 20, 0), mention.end + 20):
+            if _RAISED.search(note.text, max(mention.start - 20, 0), mention.end + 30):
                 mention.assertion, mention.cue = PRESENT if answer else ABSENT, "result"
         elif answer is False:
             mention.assertion, mention.cue = ABSENT, ANSWERED

@@ -18,9 +18,8 @@ _PARAPHRASES = (
 
 
 def find_paraphrases(note: Note) -> Iterator[Mention]:
-    named = {
-        (mention.sentence, at) for mention in note.mentions if mention.type == DIAGNOSIS for at in _tokens(mention)
-    }
+    diagnoses = [mention for mention in note.mentions if mention.type == DIAGNOSIS]
+    named = {(mention.sentence, at) for mention in diagnoses for at in range(mention.first, mention.last)}
     for kind, loose, plain in _PARAPHRASES:
         for index, found in note.find(loose):
             sentence = note.sentences[index]
@@ -30,7 +29,3 @@ def find_paraphrases(note: Note) -> Iterator[Mention]:
                 mention = note.mention(kind, index, found)
                 mention.is_paraphrase = True
                 yield mention
-
-
-def _tokens(mention: Mention) -> range:
-    return range(mention.first, mention.last)

@@ -45,12 +45,12 @@ class Sentence:
         if self._tokens is None:
             pieces = TOKEN.split(self.text)  # gaps and tokens by turns
             offsets = list(accumulate(map(len, pieces), initial=self.start))
-            columns = pieces[1::2], offsets[1:-1:2], offsets[2::2]
-            if len(columns[0]) != len(self.codes):
-                kept = [word not in DASHES for word in columns[0]]
-                self._tokens = Tokens(*(list(compress(column, kept)) for column in columns))  # type: ignore[arg-type]
-            else:
-                self._tokens = Tokens(*columns)
+            words, starts, ends = pieces[1::2], offsets[1:-1:2], offsets[2::2]
+            if len(words) != len(self.codes):
+                kept = [word not in DASHES for word in words]
+                words = list(compress(words, kept))
+                starts, ends = list(compress(starts, kept)), list(compress(ends, kept))
+            self._tokens = Tokens(words, starts, ends)
         return self._tokens
 
     def offsets(self, first: int, end: int) -> tuple[int, int]:

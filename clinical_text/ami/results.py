@@ -49,6 +49,13 @@ def _family(analyte: str | None) -> str | None:
     return "troponin" if analyte and analyte.startswith("troponin") else analyte
 
 
+def _repeats(sentence: Sentence) -> list[tuple[Sentence, Match]]:
+    """The results in a sentence that goes on with the test of the one before: "The repeat was 850"."""
+    opening = sentence.match("next_result", 0)
+    tail = opening and sentence.match("lab_tail", opening.end())
+    return [(sentence, value) for value in find_values(sentence, *tail.span())] if tail else []
+
+
 class _Report:
     """What a sentence says of one test. `troponin_unit` is the unit of a troponin that has none."""
 
@@ -67,6 +74,8 @@ class _Report:
         if not values:
             for cell in cells_below(note, mention):
                 values += [(cell, value) for value in find_values(cell, 0, len(cell.codes))]
+        if not following and mention.sentence + 1 < len(note.sentences):
+            values += _repeats(note.sentences[mention.sentence + 1])
         self.flagged = any(is_flagged(*value) for value in values)
         results = [measurement(*value) for value in values]
         if len(values) > 1 and values[1][0].tokens.words[values[1][1].start() - 1].lower() == "from":
@@ -163,8 +172,10 @@ class _Report:
         ]
         if words:
             verdicts = [self._meaning(word, by_value) for word in words]
-            rose_later = by_value and any(result.value > 3 * results[0].value for result in results)
-            rose_later = rose_later or (by_value and judged[0] is False)
+            # "Normal" may be said of the first result only.
+            tripled = any(result.value > 3 * results[0].value for result in results)
+            later = sentence.search("later_result", words[-1].end(), self.end + 2)
+            rose_later = by_value and (tripled or judged[0] is False or bool(later))
             return True if True in verdicts or rose_later else False if False in verdicts else by_value
         if self.limit is not None:
             return by_value

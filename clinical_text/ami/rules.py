@@ -6,8 +6,8 @@ from typing import NamedTuple
 from clinical_text.ami import icd, weighing
 from clinical_text.ami.assertion import assert_mentions
 from clinical_text.ami.biomarkers import Limits
-from clinical_text.ami.claims import read_claims, revise_assertions
-from clinical_text.ami.clues import Clue, find_clues, find_subtype
+from clinical_text.ami.claims import find_subtype, read_claims, revise_assertions
+from clinical_text.ami.clues import Clue, find_clues
 from clinical_text.ami.criteria import biomarker_evidence, ecg_evidence, st_elevation_in_name
 from clinical_text.ami.evidence import Evidence, verdicts_of
 from clinical_text.ami.forms import read_answers

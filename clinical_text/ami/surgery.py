@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 
 from clinical_text.ami import structure
-from clinical_text.ami.claims import AFFIRMED, SUGGESTED, UNDATED, Claim
+from clinical_text.ami.claims import Claim
 from clinical_text.ami.evidence import BIOMARKER, ECG_CRITERION, PERIOPERATIVE, YES, Evidence, cite, quote
+from clinical_text.ami.naming import AFFIRMED, SUGGESTED, UNDATED
 from clinical_text.ami.note import Note
 from clinical_text.ami.passage import Match, Mention
 

@@ -35,6 +35,7 @@ AGAINST = {
     "also_denied": "it is also denied",
     "also_earlier": "an earlier infarct could be meant",
     "not_listed": "the final diagnoses leave it out",
+    "mimic_listed": "the diagnosis is {}",
     "mimic_diagnosed": "the writer diagnoses {}",
     "rival_diagnosed": "the writer finds {}",
     "mimic_named": "the note goes on to name {}",
@@ -80,7 +81,7 @@ def reason(clues: Clues) -> str:
     diagnosed = is_ami(clues)
     phrases = FOR if diagnosed else AGAINST
     if not diagnosed and ground in ("unnamed", "general", "earlier"):
-        others = [name for name in others if name in ("mimic_diagnosed", "markers_normal")]
+        others = [name for name in others if name in ("mimic_listed", "mimic_diagnosed", "markers_normal")]
     agreeing = sorted((name for name in others if name in phrases), key=lambda name: -abs(weights()[name]))
     support = " and ".join(phrases[name].format(f'"{clues[name]}"') for name in agreeing[:_MOST_REASONS])
     opening = GROUNDS[ground].format(f'"{clues[ground]}"')

@@ -115,6 +115,21 @@ def test_hard_wrapping_changes_nothing(marked, width):
 
 
 _PIECES = sorted({word for marked in MARKED + LAID_OUT for word in re.findall(r"\w+|\W", unmark(marked)[0])})
+_PIECES += [
+    "[ ]",
+    "[x]",
+    "☐",
+    "|",
+    "   ",
+    "....",
+    "Yes",
+    "POD 2",
+    "began at",
+    "until",
+    "03/2019",
+    "31/31/99",
+    "Admitted",
+]
 _WORDS = st.sampled_from([*_PIECES, "respectively", "for 2 hours", "->", "İ", "½", "²", "٣", "9" * 400, "\u200b"])
 
 
@@ -126,6 +141,7 @@ def test_any_text_gives_ordered_spans_and_takes_any_of_a_taggers(pieces, random)
     assert edges == sorted(edges)
     assert all(text[span.start : span.end].strip() == text[span.start : span.end] != "" for span in reading.spans)
     assert all(0 <= found.start < found.end <= len(text) for found in reading.evidence)
+    assert all(0 <= clue.start <= clue.end <= len(text) for clue in reading.clues)
     cuts = sorted(random.sample(range(len(text) + 1), 12))
     types = ["Symptom", "ECG", "Lab", "Diagnosis", "Cath", "Other"]
     tagged = [Span(*pair, kind) for pair, kind in zip(zip(cuts[::2], cuts[1::2], strict=True), types, strict=True)]
