@@ -18,7 +18,6 @@ _SECTIONS = {
     structure.PAST_HISTORY: PAST,
     structure.PROBLEM_LIST: PAST,
     structure.EXCLUDED: ABSENT,
-    structure.GENERAL: POSSIBLE,
 }
 _ADVICE = (structure.ADVICE, structure.MEDICATIONS)
 
@@ -96,6 +95,13 @@ class Scope:
             return _SECTIONS[section], section
         if cue := self.past_cue(mention):
             return PAST, cue
+        # A list of warnings or of a differential, as against a discussion of the case under such a heading.
+        if (
+            section == structure.GENERAL
+            and (symptom or mention.type == CATH)
+            and not self.sentence.search("past_tense")
+        ):
+            return POSSIBLE, "conditional_before"
         if section in _ADVICE and symptom and not self.between("turn", 0, mention.first):
             return POSSIBLE, "conditional_before"
         if doubt and not (symptom and section == structure.ADMISSION):

@@ -41,7 +41,7 @@ def read_claims(note: Note) -> list[Claim]:
         refers_back = role in (CONCLUDED, NAMED, UNDATED) and naming.before("back_reference")
         if refers_back and (latest := _latest_episode(claims)) in (EARLIER, UNDATED):
             role = latest if naming.subtype == UNSPECIFIED else UNDATED
-        if role in _ASSERTIONS and mention.assertion not in (ABSENT, FAMILY, PAST):
+        if role in _ASSERTIONS and mention.assertion not in (ABSENT, FAMILY, PAST, _ASSERTIONS[role]):
             mention.assertion, mention.cue = _ASSERTIONS[role], role
         claims.append(Claim(role, naming.subtype, mention, note.holds(mention, "type_1")))
     return claims

@@ -9,9 +9,9 @@ from clinical_text.ami.evidence import BIOMARKER, ECG_CRITERION, NO, YES, Eviden
 from clinical_text.ami.lexicon import ECG, LAB
 from clinical_text.ami.naming import AFFIRMED, SUGGESTED, SUSPECTED, UNDATED
 from clinical_text.ami.note import Note
-from clinical_text.ami.passage import ABSENT, PAST, PRESENT, Mention
+from clinical_text.ami.passage import ABSENT, PAST, PRESENT, Mention, Sentence
 
-_NO_REPORTS = (structure.PAST_HISTORY, structure.FAMILY_HISTORY, structure.PROBLEM_LIST, structure.GENERAL)
+_NO_REPORTS = (structure.PAST_HISTORY, structure.FAMILY_HISTORY, structure.PROBLEM_LIST)
 
 
 def biomarker_evidence(note: Note) -> Iterator[Evidence]:
@@ -23,19 +23,21 @@ def biomarker_evidence(note: Note) -> Iterator[Evidence]:
 
 def ecg_evidence(note: Note) -> Iterator[Evidence]:
     """An ECG that is reported with no new ischaemic finding counts against the criterion."""
-    findings = [
-        mention
-        for mention in note.of(ECG, PRESENT, ABSENT, PAST)
-        if note.sentences[mention.sentence].section not in _NO_REPORTS
-    ]
+    findings = [each for each in note.of(ECG, PRESENT, ABSENT, PAST) if _may_report(note.sentences[each.sentence])]
     for mention in findings:
         if mention.cue != "dated" or note.sentences[mention.sentence].search("ecg_name"):
             yield cite(ECG_CRITERION, YES if _is_new_ischaemia(note, mention) else NO, mention)
     with_findings = {mention.sentence for mention in findings}
     for index, found in note.find("reported_ecg"):
         sentence = note.sentences[index]
-        if index not in with_findings and sentence.section not in _NO_REPORTS:
+        if index not in with_findings and _may_report(sentence):
             yield quote(ECG_CRITERION, NO, sentence, found)
+
+
+def _may_report(sentence: Sentence) -> bool:
+    if sentence.section == structure.GENERAL:
+        return bool(sentence.search("past_tense"))
+    return sentence.section not in _NO_REPORTS
 
 
 def _is_new_ischaemia(note: Note, mention: Mention) -> bool:

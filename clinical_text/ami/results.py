@@ -99,6 +99,8 @@ class _Report:
             )
             if not resumed or sentence.search("other_measure", end - 1, resumed.end()):
                 break
+            if sentence.match("result_of_other_test", resumed.end()):
+                break
             end = resumed.end()
         # In "troponin 0.01 and elevated D-dimer", the last words that could be about troponin are not.
         if sentence.match("word", end) and (other := sentence.search("next_finding", self.mention.last, end)):
@@ -175,7 +177,8 @@ class _Report:
             # "Normal" may be said of the first result only.
             tripled = any(result.value > 3 * results[0].value for result in results)
             later = sentence.search("later_result", words[-1].end(), self.end + 2)
-            rose_later = by_value and (tripled or judged[0] is False or bool(later))
+            is_later = later is not None and bool(find_values(sentence, later.end(), self.end))
+            rose_later = by_value and (tripled or judged[0] is False or is_later)
             return True if True in verdicts or rose_later else False if False in verdicts else by_value
         if self.limit is not None:
             return by_value
