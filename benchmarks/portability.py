@@ -17,9 +17,11 @@ _AGREEMENT = """
     with pairs as (
         select mimic.predicted_boolean_probability::double a, omop.predicted_boolean_probability b
         from mimic join person on person_source_value = mimic.subject_id::text
-        join omop on omop.subject_id::text = person_id and abs(epoch(omop.prediction_time - mimic.prediction_time)) < 3600
+        join omop on omop.subject_id::text = person_id
+            and abs(epoch(omop.prediction_time - mimic.prediction_time)) < 3600
     )
-    select count(*), round(corr(a, b), 3), round(median(abs(a - b)), 3), round(max(abs(a - b)), 3), round(avg(b - a), 3)
+    select count(*), round(corr(a, b), 3), round(median(abs(a - b)), 3),
+        round(max(abs(a - b)), 3), round(avg(b - a), 3)
     from pairs
 """
 

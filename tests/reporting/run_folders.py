@@ -105,7 +105,10 @@ def write_evaluation(run, name, predictions, **fields):
 
 def some_insights(seed=0, name="Lactate"):
     random = np.random.default_rng(seed)
-    types = [{"code": "LAB//RESULT//50813//millimoles_per_litre_of_blood", "description": name}, {"code": "CHART/2", "description": ""}]
+    types = [
+        {"code": "LAB//RESULT//50813//millimoles_per_litre_of_blood", "description": name},
+        {"code": "CHART/2", "description": ""},
+    ]
     return {
         "influence": [kind | {"mean_change": 0.5 / rank + seed / 10} for rank, kind in enumerate(types, 1)],
         "periods_hours": (3 * np.exp(random.uniform(1, 2, 16))).tolist(),
