@@ -3,7 +3,8 @@
     python -m benchmarks.transfer [--model helstm] [--draws 3] [--source A]
 
 Each draw takes 1,000 stays of the other hospital, 800 to train on and 200 to tune by, and scores its other stays.
-A threshold always comes from the run's own tuning split. Finished runs are kept, so it may be interrupted.
+Utility is given at the threshold from the run's own tuning split, and at that from the first hospital's, since 200
+stays hold only about a dozen with sepsis. Finished runs are kept, so it may be interrupted.
 """
 
 import argparse
@@ -47,16 +48,19 @@ def draw_splits(lake: Any, seed: int) -> pa.Table:
 
 
 def measures(run: Path, tested_file: Path) -> list[Any]:
-    """AUROC, average precision, utility, and mean risk over the observed rate."""
+    """AUROC, average precision, utility at the run's threshold and at the foreign run's, and mean risk over rate."""
     tested = Predictions.read(tested_file)
-    threshold = choose_thresholds(Predictions.read(run / TUNING), with_utility=True)[BEST_UTILITY]
+    thresholds = [
+        choose_thresholds(Predictions.read(folder / TUNING), with_utility=True)[BEST_UTILITY]
+        for folder in (run, run.with_name("foreign"))
+    ]
     episodes = Episodes.of(tested)
     assert episodes is not None
     gains = episodes.sepsis_gains()
     assert gains is not None
     labels, risks = tested.labels, tested.probabilities
-    utility = gains[risks >= threshold].sum() / np.maximum(gains, 0).sum()
-    return [auroc(labels, risks), average_precision(labels, risks), utility, risks.mean() / labels.mean()]
+    utilities = [gains[risks >= threshold].sum() / np.maximum(gains, 0).sum() for threshold in thresholds]
+    return [auroc(labels, risks), average_precision(labels, risks), *utilities, risks.mean() / labels.mean()]
 
 
 def transfer(model: str, source: str, target: str, draws: int) -> list[list[str]]:
@@ -94,7 +98,15 @@ def main() -> None:
     options = parser.parse_args()
     for source in options.source or "AB":
         rows = transfer(options.model, source, "B" if source == "A" else "A", options.draws)
-        header = ["Hospitals", "Model", "AUROC", "Average precision", "Utility", "Mean risk / rate"]
+        header = [
+            "Hospitals",
+            "Model",
+            "AUROC",
+            "Average precision",
+            "Utility",
+            "At source threshold",
+            "Mean risk / rate",
+        ]
         print_table(f"{options.model}, mean ± standard deviation over {options.draws} draws", header, rows)
 
 

@@ -76,7 +76,8 @@ def train(
         resume: Keep a finished run of the same settings, or finish an interrupted one.
         overwrite: Replace a finished run, or an interrupted one of other settings.
         options: epochs, max_events, min_count, epoch_samples, units and learning_rate, which are short for `set`;
-            column and encoding, for reading `splits`; and a text model's own, such as annotations.
+            column and encoding, for reading `splits`; and for text models annotations, notes, vectors, clusters,
+            no_word_features, pos, size and networks, which docs/taggers.md describes.
 
     Returns:
         For an event model a `Run`, whose `predict` scores new records. For a text model, the trained tagger or words.
