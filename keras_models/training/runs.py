@@ -143,15 +143,20 @@ class RunBuilder:
             self.adaptation.copy_model(folder)
             model = self.adaptation.run.model
             raw = model.log_odds(data.tuning)
-            both = np.concatenate([model.log_odds(data.train), raw]), np.concatenate([data.train.labels, labels])
-            calibration = fit_calibration(*both, prior_spread=FAR)
+            train, tuning_patient = data.train, data.tuning.patient + len(data.train)
+            calibration = fit_calibration(
+                np.concatenate([model.log_odds(train), raw]),
+                np.concatenate([train.labels, labels]),
+                np.concatenate([train.patient, tuning_patient]),
+                prior_spread=FAR,
+            )
         else:
             job = Job(data, settings_of(recipe), recipe.seed, folder)
             if self.adaptation:
                 job.init = self.adaptation.run.read_model()  # a copy, which training may change
             model = model_class(recipe.model).learn(job)
             raw, can_calibrate = model.log_odds(data.tuning), job.settings.calibrate and 0 < labels.sum() < len(labels)
-            calibration = fit_calibration(raw, labels) if can_calibrate else Calibration()
+            calibration = fit_calibration(raw, labels, data.tuning.patient) if can_calibrate else Calibration()
         tuning = run_folder.prediction_table(data.tuning.table, data.tuning, calibration.probabilities(raw))
         risks = calibration.probabilities(model.log_odds(data.held_out))
         held_out = run_folder.prediction_table(data.held_out.table, data.held_out, risks)

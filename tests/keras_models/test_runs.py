@@ -7,6 +7,7 @@ import pytest
 from msgspec import structs
 
 from hetev_core.errors import DataError
+from keras_models.calibration import fit_calibration
 from keras_models.training.runs import RunBuilder
 from tfrecords_spec.encoding import Encoder
 from tfrecords_spec.lake import Lake, open_local
@@ -53,3 +54,10 @@ def test_a_run_describes_the_lakes_own_split_as_the_lake_does(builder, recipe):
     for split, summary in builder.data(recipe()).summaries.items():
         expected = builder.lake.events.tasks["labels"].splits[split]
         assert structs.astuple(summary) == pytest.approx(structs.astuple(expected))
+
+
+def test_repeating_each_patients_sample_does_not_move_the_calibration_further():
+    rng = np.random.default_rng(0)
+    raw, labels, patient = rng.normal(-3, 1, 100), rng.random(100) < 0.2, np.arange(100)
+    hourly = fit_calibration(*(column.repeat(40) for column in (raw, labels, patient)))
+    assert structs.astuple(hourly) == pytest.approx(structs.astuple(fit_calibration(raw, labels)), abs=1e-3)
