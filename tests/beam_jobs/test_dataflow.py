@@ -86,7 +86,7 @@ def test_the_wheel_carries_or_declares_all_that_a_pipeline_can_import(tmp_path):
     with zipfile.ZipFile(worker_package.build_wheel(tmp_path)) as wheel:
         carried = set(wheel.namelist())
     for package in worker_package.PACKAGES:
-        data = [path for path in (ROOT / package).rglob("*.*") if path.suffix != ".pyc"]
+        data = [path for path in (ROOT / package).rglob("*.*") if "__pycache__" not in path.parts]
         assert {path.relative_to(ROOT).as_posix() for path in data} <= carried
 
 
