@@ -34,7 +34,7 @@ def main() -> None:
     write_cohort("training", 3000, first_id=1)
     lake, labels = FOLDER / "lake", FOLDER / "training-labels.parquet"
     time_command([*HETEV, "preprocess", FOLDER / "training.parquet", "--labels", labels, "--lake", lake])
-    sizes, rows = (125_000, 500_000), []
+    sizes, rows = (250_000, 500_000, 1_000_000), []
     for patients in sizes:
         write_cohort(str(patients), patients, first_id=10_000)
     for model, options in ("gbt", []), ("helstm", ["--epochs", "2"]):
