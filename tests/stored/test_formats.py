@@ -1,15 +1,16 @@
 """Lakes and runs of each released format, from generated data. Never regenerate them: add a folder instead."""
 
 import json
+import shutil
 from pathlib import Path
 
 import numpy as np
 import pyarrow.parquet as pq
 import pytest
 
+import hetev
 from beam_jobs.notes import read_notes
 from clinical_text.words.features import read_clusters, read_vectors
-from hetev import load_tagger
 from hetev.reporting.report import build_report
 from keras_models import load_run
 from tests.marks import needs_gensim
@@ -38,7 +39,7 @@ def test_an_event_run_predicts_the_same_from_its_lake_and_from_raw_events(folder
 def test_taggers_mark_the_same_spans(folder):
     expected = json.loads((folder / "expected.json").read_text())
     for name, spans in expected["spans"].items():
-        found = load_tagger(folder / "runs" / name).tag(expected["texts"])
+        found = hetev.load_tagger(folder / "runs" / name).tag(expected["texts"])
         assert [[list(span[:3]) for span in text] for text in found] == spans
         assert any(spans)
 
@@ -59,5 +60,15 @@ def test_notes_and_word_features_open_whole(folder):
 def test_every_kind_of_run_is_reported(folder):
     report = build_report([folder / "runs", folder / "ablations", folder / "notes/runs"])
     assert not report.left_out
-    assert len(report.sections) == 5
+    assert len(report.sections) == {"format-1": 5, "format-2": 7}[folder.name]  # 2 adds a cohort, and so an overview
     assert all(name in report.html() for name in ("helstm", "gate ablation", "bilstm-crf", "Basic CRF", "brown"))
+
+
+@each("format-*/lake-with-stays")
+def test_a_lakes_stays_still_give_its_task(folder, tmp_path):
+    stored = Lake.open(str(folder))
+    stored.verify()
+    copy = shutil.copytree(folder, tmp_path / "lake")
+    labelled = hetev.label(copy, task=["mortality-48h", "long-stay"])
+    assert labelled.samples("mortality-48h").equals(stored.samples("mortality-48h"))
+    assert len(labelled.samples("long-stay")) >= len(stored.samples("mortality-48h")) > 0
