@@ -57,7 +57,7 @@ def read_table(path: Path) -> pa.Table:
     try:
         return pq.ParquetFile(path, page_checksum_verification=True).read()
     except (pa.ArrowException, OSError, UnicodeDecodeError):
-        raise DataError(f"{path} cannot be read: it is damaged or missing. {runs.REMEDY}") from None
+        raise DataError(f"{path} is damaged or missing. {runs.REMEDY}") from None
 
 
 def cohort_name(path: str) -> str:

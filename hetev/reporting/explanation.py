@@ -11,6 +11,7 @@ from hetev.reporting.pages import render
 
 AGE_NAME, SEX_NAME = "Age", "Sex"
 _SHOWN_ROWS, _SHOWN_COURSES = 12, 6
+_LONGEST_GAP_HOURS = 14 * 24
 
 
 @dataclass(frozen=True)
@@ -104,12 +105,21 @@ def _risk_chart(risks: Course) -> Chart:
     return Chart("risk", caption, label, "Risk (%)", [line], y_range=(0, min(102, 1.2 * max(percents) + 1)))
 
 
+def _latest_episode(course: Course) -> Course:
+    """An admission of years ago would squeeze this one's readings into a single line."""
+    first = len(course.hours) - 1
+    while first > 0 and course.hours[first] - course.hours[first - 1] <= _LONGEST_GAP_HOURS:
+        first -= 1
+    return Course(course.hours[first:], course.values[first:])
+
+
 def _course_charts(rows: Sequence[Contribution]) -> list[Chart]:
     charts = []
     for row in rows:
-        if row.course and len(row.course.values) > 1:
-            times, label = _time_axis(row.course.hours)
+        course = _latest_episode(row.course) if row.course else None
+        if course and len(course.values) > 1:
+            times, label = _time_axis(course.hours)
             guide = None if row.typical_value is None else ([times[0], 0], [row.typical_value] * 2)
-            line = Line("", times, row.course.values, markers=len(times) < 100)
+            line = Line("", times, course.values, markers=len(times) < 100)
             charts.append(Chart("course", f"{row.name}: {row.readings}.", label, row.name[:40], [line], guide=guide))
     return charts[:_SHOWN_COURSES]

@@ -121,9 +121,14 @@ def test_an_evaluation_leaves_no_half_file():
     ],
 )
 def test_each_damaged_file_is_named_with_a_remedy(folder, line):
-    for_reports = ("held_out.parquet", "tuning.parquet", "insights.json")
+    for_reports = ("held_out.parquet", "tuning.parquet", "insights.json", "stays.parquet")
+    unread = {
+        "train": ("patients-", "stays-", "origins-", "late_events-", "own_labels-"),  # only tasks are made from them
+        "explain": ("patients.parquet",),
+        "export": ("patients.parquet",),
+    }.get(line.split()[0], ())
     for path, content in files(folder).items():
-        if path.name.startswith(".") or path.name in for_reports or "evaluations" in path.parts:
+        if path.name.startswith((".", *for_reports, *unread)) or "evaluations" in path.parts:
             continue
         path.write_bytes(content[: len(content) // 2])
         try:

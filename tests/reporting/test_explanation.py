@@ -18,10 +18,14 @@ def explanation(contributions, subject="7", risk=None, **more):
 
 
 def test_the_rows_lead_from_a_typical_risk_to_this_one_and_fit_a_phone(tmp_path, open_page):  # noqa: F811
-    course = Course([-5, -1], [4.4, 4.1])
+    course = Course([-9000, -5, -1], [3.9, 4.4, 4.1])
     small = [Contribution(f"Test {number}", 0.01) for number in range(30)]
     found = explanation(
-        [Contribution(MARKUP + "x" * 60, -0.8, "last 4.1", course, 4.0), Contribution("Age", 0.2, "81 years"), *small],
+        [
+            Contribution(MARKUP + "x" * 60, -0.8, "last 4.1; 1,017 readings from 3.125 to 5.875", course, 4.0),
+            Contribution("Age", 0.2, "81 years"),
+            *small,
+        ],
         earlier_risks=Course([-6, 0], [0.1, 0.08]),
     )
     write_page(tmp_path / "page.html", found.html())
@@ -34,6 +38,7 @@ def test_the_rows_lead_from_a_typical_risk_to_this_one_and_fit_a_phone(tmp_path,
     lowers, raises = (page.locator(side).first.bounding_box() for side in (".lowers", ".raises"))
     assert lowers["width"] == pytest.approx(4 * raises["width"], abs=2) and lowers["x"] < raises["x"]
     assert page.locator(".chart").count() == 2
+    assert page.locator(".chart img").first.get_attribute("alt").endswith("Hours from the prediction")
     assert "research tool" in page.inner_text("header") and "Generated" not in page.inner_text("body")
     page.set_viewport_size({"width": 390, "height": 800})
     assert page.evaluate("document.documentElement.scrollWidth") <= 390

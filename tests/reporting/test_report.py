@@ -254,7 +254,7 @@ def test_generated_patients_mark_their_section(tmp_path):
         ("run.json", b'{"format_version": 9, "kind": "events"}', "has format version 9"),
         ("run.json", b'{"format_version": 2, "kind": "events"}', "missing required field `model`"),
         ("insights.json", b"[]", "insights.json is damaged"),
-        ("tuning.parquet", b"PAR1", "tuning.parquet cannot be read"),
+        ("tuning.parquet", b"PAR1", "tuning.parquet is damaged or missing"),
     ],
 )
 def test_a_damaged_file_is_named(tmp_path, file, content, message):

@@ -121,7 +121,7 @@ def read_parquet(path: Path, names: Sequence[str] | None = None, *, optional: bo
     try:
         table = pq.ParquetFile(path, page_checksum_verification=True).read(names)
     except (pa.ArrowException, OSError, UnicodeDecodeError):
-        raise DataError(f"{path} cannot be read: it is damaged or missing. {REMEDY}") from None
+        raise DataError(f"{path} is damaged or missing. {REMEDY}") from None
     missing = [name for name in names or () if name not in table.column_names]
     if missing and not optional:
         raise DataError(f"{path} has no column {', '.join(missing)}. {REMEDY}")
