@@ -13,14 +13,14 @@ from keras_models.models import OWN_NETWORKS
 RISK = "predicted_boolean_probability"
 
 
-class LeakyCell(Cell):
+class DampedCell(Cell):
     def advance(self, given, z, state, training):
         return (0.8 * state[0] + 0.2 * ops.tanh(z[0]),)
 
 
-class Leaky(LSTM):
+class Damped(LSTM):
     def make_cell(self):
-        return LeakyCell(self.settings.units)
+        return DampedCell(self.settings.units)
 
 
 class LastState(LSTM):
@@ -29,7 +29,7 @@ class LastState(LSTM):
         return states[1]
 
 
-@pytest.mark.parametrize(("network", "one_pass"), [(Leaky, True), (LastState, False)])
+@pytest.mark.parametrize(("network", "one_pass"), [(Damped, True), (LastState, False)])
 def test_an_own_network_does_all_that_a_built_in_one_does(network, one_pass, planted, tmp_path, monkeypatch):
     small = {"units": 16, "embedding": 8, "epochs": 2}
     held_out = hetev.train(network, lake=planted / "lake", out=tmp_path / "run", set=small).predictions("held_out")

@@ -56,12 +56,14 @@ def test_notes_and_word_features_open_whole(folder):
         assert len(known(folder / "runs" / name)) == json.loads((folder / f"runs/{name}/run.json").read_text())["words"]
 
 
-@each("format-*")
-def test_every_kind_of_run_is_reported(folder):
+# Format 2's runs were also scored on another cohort, which adds its section and an overview.
+@pytest.mark.parametrize(("name", "sections", "ablation"), [("format-1", 5, "gate"), ("format-2", 7, "length")])
+def test_every_kind_of_run_is_reported(name, sections, ablation):
+    folder = STORED / name
     report = build_report([folder / "runs", folder / "ablations", folder / "notes/runs"])
     assert not report.left_out
-    assert len(report.sections) == {"format-1": 5, "format-2": 7}[folder.name]  # 2 adds a cohort, and so an overview
-    assert all(name in report.html() for name in ("helstm", "gate ablation", "bilstm-crf", "Basic CRF", "brown"))
+    assert len(report.sections) == sections
+    assert all(text in report.html() for text in ("helstm", f"{ablation} ablation", "bilstm-crf", "Basic CRF", "brown"))
 
 
 @each("format-*/lake-with-stays")
